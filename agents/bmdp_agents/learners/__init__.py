@@ -1,0 +1,14 @@
+"""Tabular learners, one method a file. `LEARNERS` holds the names that agents accept."""
+
+from bmdp_agents.learners.oracleq import OracleQ
+from bmdp_agents.learners.psrl import PSRL
+from bmdp_agents.learners.qlearning import QLearning
+from bmdp_agents.protocols import LearnerFactory
+
+LEARNERS: dict[str, LearnerFactory] = {
+    "oracleq": OracleQ,
+    "qlearning": QLearning,
+    "psrl": PSRL,
+}
+
+__all__ = ["LEARNERS", "PSRL", "OracleQ", "QLearning"]
