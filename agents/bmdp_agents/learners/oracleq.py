@@ -20,9 +20,9 @@ class OracleQ:
 
         Q ← min(R, (1 − α)·Q + α·(r + γ·V′ + c·√(H/n)))
 
-    where α is `learning_rate`, c is `confidence` and n counts the visits of the state and action. The defaults
-    are those of the authors' code. H is 1 on a stationary task. R is `spec.max_return`; where that is unknown
-    it is 1, and rises to any larger return that is seen.
+    where α is `learning_rate`, c is `confidence` and n counts the visits of the state and action. The
+    defaults are those of the authors' code. H is 1 on a stationary task. R is `spec.max_return`; where that
+    is unknown it is 1, and rises to any larger return that is seen.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Posterior sampling for reinforcement learning: draw a model from the posterior, and play its best policy."""
+"""Posterior sampling: draw a model from the posterior, and play its best policy."""
 
 import math
 

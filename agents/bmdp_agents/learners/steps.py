@@ -39,11 +39,15 @@ def first_ceiling(spec: TabularSpec) -> float:
 
 def raised_ceiling(ceiling: float, episode: Episode, spec: TabularSpec) -> float:
     """The largest return believed possible after `episode`. A stated `max_return` is trusted."""
-    if spec.max_return is None:
-        to_go = 0.0
-        for reward in reversed(episode.rewards.tolist()):
-            to_go = reward + spec.discount * to_go
-            ceiling = max(ceiling, to_go)
+    if spec.max_return is not None:
+        return ceiling
+    rewards, to_go = episode.rewards.tolist(), 0.0
+    for reward in reversed(rewards):
+        to_go = reward + spec.discount * to_go
+        ceiling = max(ceiling, to_go)
+    if spec.horizon is None and spec.discount < 1:
+        repeatable = rewards[:-1] if episode.terminated else rewards  # might be earned for ever
+        ceiling = max(ceiling, max(repeatable, default=0) / (1 - spec.discount))
     return ceiling
 
 
