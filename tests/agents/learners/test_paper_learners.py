@@ -19,8 +19,8 @@ def episode(states, actions, rewards, terminated=True):
     return Episode(np.array(states), np.array(actions), np.array(rewards, dtype=float), terminated)
 
 
-def play(learner, step, length, start=0, stationary=False):
-    states, actions, rewards = [start], [], []
+def play(learner, step, length, stationary=False):
+    states, actions, rewards = [0], [], []
     for t in range(length):
         actions.append(learner.act(0 if stationary else t, states[-1]))
         state, reward = step(t, states[-1], actions[-1])
@@ -94,9 +94,9 @@ def test_prefers_a_distant_prize_on_a_stationary_task(name):
     def step(_, state, action):
         return (0, 0.02) if action == 0 else (min(state + 1, 3), float(state == 3))
 
-    learner, state = LEARNERS[name](TabularSpec(4, 2, None, discount=0.9), rng()), 0
-    for _ in range(200):
-        state = play(learner, step, 20, state, stationary=True)
+    learner = LEARNERS[name](TabularSpec(4, 2, None, discount=0.9), rng())
+    for _ in range(600):
+        play(learner, step, 10, stationary=True)
     assert [learner.greedy(0, state) for state in range(4)] == [1] * 4
 
 
