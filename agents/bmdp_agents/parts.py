@@ -1,0 +1,127 @@
+"""Holds an agent's tabular learner, whether ours or a user's."""
+
+import functools
+import pkgutil
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.learners import LEARNERS
+from bmdp_agents.protocols import Episode, LearnerFactory, TabularLearner, TabularSpec
+
+
+def resolve_learner(learner: str | LearnerFactory) -> LearnerFactory:
+    """The factory for a name in `LEARNERS`, for `module:Name`, or the factory itself."""
+    if isinstance(learner, str):
+        if learner in LEARNERS:
+            return LEARNERS[learner]
+        if ":" not in learner:
+            raise ValueError(
+                f"Unknown learner {learner!r}. Choose from {', '.join(LEARNERS)} or module:Name."
+            )
+        try:
+            learner = pkgutil.resolve_name(learner)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"Cannot load the learner {learner!r}: {error}") from error
+    if not callable(learner):
+        raise TypeError(
+            f"learner must be a name, or a class or function to call as learner(spec, rng), not {learner!r}"
+        )
+    return learner
+
+
+def _unwrapped(factory: Any) -> Any:
+    return _unwrapped(factory.func) if isinstance(factory, functools.partial) else factory
+
+
+class Journal:
+    """Every call that has changed a learner since it was built, in flat arrays."""
+
+    def __init__(self, rng_state: Any) -> None:
+        self.rng_state = rng_state
+        self.acts = array("i")  # level, state, level, state, ...
+        self.updates = array("q")  # for each update: len(acts) by then, its steps, whether it terminated
+        self.states, self.actions, self.rewards = array("i"), array("i"), array("d")
+
+    def add(self, episode: Episode) -> None:
+        self.states.extend(episode.states.tolist())
+        self.actions.extend(episode.actions.tolist())
+        self.rewards.extend(episode.rewards.tolist())
+        self.updates.extend((len(self.acts), len(episode.actions), bool(episode.terminated)))
+
+    def replay(self, learner: TabularLearner) -> None:
+        states, actions = np.array(self.states, np.int64), np.array(self.actions, np.int64)
+        rewards = np.array(self.rewards)
+        acted = step = 0
+        for count, (acts, steps, terminated) in enumerate(np.reshape(self.updates, (-1, 3)).tolist()):
+            self._replay_acts(learner, acted, acts)
+            taken, visited = slice(step, step + steps), slice(step + count, step + count + steps + 1)
+            learner.update(Episode(states[visited], actions[taken], rewards[taken], bool(terminated)))
+            acted, step = acts, step + steps
+        self._replay_acts(learner, acted, len(self.acts))
+
+    def _replay_acts(self, learner: TabularLearner, start: int, stop: int) -> None:
+        for position in range(start, stop, 2):
+            learner.act(self.acts[position], self.acts[position + 1])
+
+
+class LearnerSlot:
+    """Builds a learner and passes calls on to it.
+
+    A user's learner cannot be saved without pickle. Its calls are journalled instead and replayed on
+    loading, which is exact provided that `act` and `update` are called through the slot.
+    """
+
+    learner: TabularLearner  # there once `rebuild` has run
+    spec: TabularSpec
+
+    def __init__(self, learner: str | LearnerFactory, rng: np.random.Generator) -> None:
+        self.factory = resolve_learner(learner)
+        self.rng = rng.spawn(1)[0]  # a stream of its own, which a replay can repeat
+        self.journal: Journal | None = None
+
+    @property
+    def grows(self) -> bool:
+        """Whether the learner accepts states beyond its spec's `n_states`."""
+        return bool(getattr(getattr(self, "learner", _unwrapped(self.factory)), "grows", False))
+
+    @property
+    def is_ours(self) -> bool:
+        return getattr(_unwrapped(self.factory), "__module__", "").startswith("bmdp_agents.")
+
+    def rebuild(self, spec: TabularSpec, episodes: Iterable[Episode] = ()) -> None:
+        """Build the learner anew and replay episodes to it. If that fails, the old learner stays."""
+        journal = None if self.is_ours else Journal(self.rng.bit_generator.state)
+        learner = self._build(spec)
+        for episode in episodes:
+            if journal:
+                journal.add(episode)
+            learner.update(episode)
+        self.spec, self.learner, self.journal = spec, learner, journal
+
+    def act(self, level: int, state: int) -> int:
+        if self.journal:
+            self.journal.acts.extend((level, state))
+        return self.learner.act(level, state)
+
+    def greedy(self, level: int, state: int) -> int:
+        return self.learner.greedy(level, state)
+
+    def greedy_actions(self, levels: Any, states: Any) -> Any:
+        """`greedy` for arrays of levels and states."""
+        greedy = functools.cache(self.learner.greedy)
+        return np.array(list(map(greedy, levels.tolist(), states.tolist())), np.int64)
+
+    def update(self, episode: Episode) -> None:
+        if self.journal:
+            self.journal.add(episode)
+        self.learner.update(episode)
+
+    def _build(self, spec: TabularSpec) -> TabularLearner:
+        learner = self.factory(spec, self.rng)
+        missing = [name for name in ("act", "greedy", "update") if not callable(getattr(learner, name, None))]
+        if missing:
+            raise TypeError(f"The learner {type(learner).__name__} has no {' or '.join(missing)} method")
+        return learner

@@ -1,0 +1,1 @@
+"""What every agent needs in order to meet an environment: reading it, stepping it and reporting on it."""

@@ -1,0 +1,104 @@
+"""One view of Gymnasium's environments, its vector environments and Stable-Baselines3's."""
+
+import sys
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bmdp_agents.runtime.arguments import optional_number
+
+MAX_HORIZON = 100_000  # learners keep a table per level
+
+
+def is_sb3_vector(env: Any) -> bool:
+    module = sys.modules.get("stable_baselines3.common.vec_env")  # its instances imply that it is imported
+    return module is not None and isinstance(env, module.VecEnv)
+
+
+def is_vector(env: Any) -> bool:
+    return isinstance(env, gym.vector.VectorEnv) or is_sb3_vector(env)
+
+
+def as_env(env: Any) -> Any:
+    """The environment itself, or the one that an id names."""
+    if isinstance(env, str):
+        import bmdp_gym  # noqa: F401  registers its ids
+
+        return gym.make(env)
+    if not isinstance(env, gym.Env) and not is_vector(env):
+        raise TypeError(f"env must be a Gymnasium environment, a vector environment or an id, not {env!r}")
+    return env
+
+
+def spaces_of(env: Any) -> tuple[gym.Space, gym.spaces.Discrete]:
+    """The observation space and the action space of one copy."""
+    if isinstance(env, gym.vector.VectorEnv):
+        observations, actions = env.single_observation_space, env.single_action_space
+    else:
+        observations, actions = env.observation_space, env.action_space
+    if not isinstance(actions, gym.spaces.Discrete):
+        raise ValueError(
+            f"Tabular learners need a Discrete action space, not {actions}. For continuous actions, see "
+            "gymnasium.wrappers.DiscretizeAction."
+        )
+    return observations, actions
+
+
+def resolve_horizon(env: Any, horizon: Any) -> int | None:
+    """The horizon as given or, for "auto", the environment's `horizon` attribute if it has one."""
+    if isinstance(horizon, str) and horizon == "auto":
+        found = set(_declared_horizons(env))
+        if len(found) > 1:
+            raise ValueError(f"The copies of the vector environment have different horizons: {found}")
+        horizon = found.pop()
+    horizon = optional_number("horizon", horizon, least=1)
+    if horizon is not None and horizon > MAX_HORIZON:
+        raise ValueError(f"horizon is limited to {MAX_HORIZON:,}, not {horizon:,}. Pass horizon=None.")
+    return horizon
+
+
+def _declared_horizons(env: Any) -> list[Any]:
+    if is_sb3_vector(env):
+        return env.get_attr("horizon") if env.has_attr("horizon") else [None]
+    if isinstance(env, gym.Env):
+        return [env.get_wrapper_attr("horizon") if env.has_wrapper_attr("horizon") else None]
+    if hasattr(env, "horizon"):
+        return [env.horizon]
+    if isinstance(env, gym.vector.VectorWrapper):
+        return _declared_horizons(env.env)
+    # Asking a worker process for an attribute that it lacks would end the worker.
+    if hasattr(env, "call") and all(env.call("has_wrapper_attr", "horizon")):
+        return list(env.call("get_wrapper_attr", "horizon"))
+    return [None]
+
+
+class Snapshot:
+    """The attributes of an environment and its wrappers, to tell whether someone has used it since."""
+
+    def __init__(self, env: Any) -> None:
+        self.values = _attributes(env)
+
+    def matches(self, env: Any) -> bool:
+        now = _attributes(env)
+        return len(now) == len(self.values) and all(map(_unchanged, self.values, now))
+
+
+def _unchanged(before: Any, now: Any) -> bool:
+    return before is now or (type(before) is type(now) is bytes and before == now)
+
+
+def _attributes(env: Any) -> list[Any]:
+    """Stepping rebinds an attribute, writes into an array or draws a random number; each shows here."""
+    values: list[Any] = []
+    for name, value in vars(env).items():
+        if name in ("env", "venv", "envs"):
+            for inner in value if isinstance(value, list | tuple) else [value]:
+                values += _attributes(inner) if hasattr(inner, "__dict__") else [inner]
+        elif isinstance(value, np.random.Generator):
+            values.append(repr(value.bit_generator.state).encode())
+        elif isinstance(value, np.ndarray):
+            values.append(value.flat[:1024].tobytes())  # the start is enough, and tables can be large
+        else:
+            values.append(value)
+    return values
