@@ -1,0 +1,25 @@
+"""Block MDP environments with exact ground truth. Importing this package registers them with Gymnasium."""
+
+from bmdp_gym import emissions, planning, tasks
+from bmdp_gym.emissions import Emission
+from bmdp_gym.emit import EmitObservation
+from bmdp_gym.env import BlockMDPEnv
+from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.registration import ENV_IDS, register_all
+from bmdp_gym.toy_text import from_toy_text
+from bmdp_gym.vector import BlockMDPVectorEnv
+
+__all__ = [
+    "ENV_IDS",
+    "BlockMDPEnv",
+    "BlockMDPVectorEnv",
+    "Emission",
+    "EmitObservation",
+    "LatentMDP",
+    "emissions",
+    "from_toy_text",
+    "planning",
+    "tasks",
+]
+
+register_all()

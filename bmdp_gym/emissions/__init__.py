@@ -1,0 +1,39 @@
+"""Emissions turn latent states into observations. Any of them goes with any task."""
+
+from bmdp_gym.emissions.base import Emission
+from bmdp_gym.emissions.bernoulli import Bernoulli
+from bmdp_gym.emissions.bits import Bits
+from bmdp_gym.emissions.categorical import Categorical
+from bmdp_gym.emissions.dataset import Dataset
+from bmdp_gym.emissions.digits import Digits
+from bmdp_gym.emissions.dirichlet import Dirichlet
+from bmdp_gym.emissions.distracted import Distracted
+from bmdp_gym.emissions.gaussian import Embedding, Gaussian
+from bmdp_gym.emissions.hadamard import Hadamard
+from bmdp_gym.emissions.latent import Latent
+from bmdp_gym.emissions.named import EMISSIONS, make_emission
+from bmdp_gym.emissions.pixels import Pixels
+from bmdp_gym.emissions.poisson import Poisson
+from bmdp_gym.emissions.rotated import Rotated
+from bmdp_gym.emissions.subspace import Subspace
+
+__all__ = [
+    "EMISSIONS",
+    "Bernoulli",
+    "Bits",
+    "Categorical",
+    "Dataset",
+    "Digits",
+    "Dirichlet",
+    "Distracted",
+    "Embedding",
+    "Emission",
+    "Gaussian",
+    "Hadamard",
+    "Latent",
+    "Pixels",
+    "Poisson",
+    "Rotated",
+    "Subspace",
+    "make_emission",
+]

@@ -1,0 +1,9 @@
+"""Latent tasks. Each takes a horizon and an `instance`, and gives a `LatentMDP`."""
+
+from bmdp_gym.tasks.deep_sea import deep_sea
+from bmdp_gym.tasks.diabolical import diabolical_lock
+from bmdp_gym.tasks.lock import lock
+from bmdp_gym.tasks.maze import Maze
+from bmdp_gym.tasks.random_mdp import random_mdp
+
+__all__ = ["Maze", "deep_sea", "diabolical_lock", "lock", "random_mdp"]

@@ -1,0 +1,85 @@
+"""Checks on arguments, with errors that name the argument and its offending entry."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+MAX_TABLE_ENTRIES = 50_000_000  # 400 MB of float64: the largest table that is built
+MAX_HORIZON = 100_000  # planning loops over levels in Python
+STREAMS = ("task", "emission", "rotation")
+
+
+def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be an integer {span}, got {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_finite or not low <= value <= high:
+        span = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
+        raise ValueError(f"{name} must be a finite number{span if low > -math.inf else ''}, got {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def check_entries(what: str, *shape: int) -> None:
+    if math.prod(shape) > MAX_TABLE_ENTRIES:
+        raise ValueError(
+            f"too large: {what} of shape {list(shape)} would have {math.prod(shape):,} entries, "
+            f"and the limit is {MAX_TABLE_ENTRIES:,}"
+        )
+
+
+def check_size(horizon: Any, n_states: int, n_actions: int, *, stationary: bool = False) -> None:
+    """Refuse a task beyond the limits, before any of its tables is allocated."""
+    levels = integer("horizon", horizon, 1, MAX_HORIZON)
+    check_entries("transitions", *([] if stationary else [levels]), n_states, n_actions, n_states)
+    check_entries("action values", levels, n_states, n_actions)
+
+
+def refuse_where(bad: np.ndarray, name: str, values: np.ndarray, problem: str) -> None:
+    """Raise for the first entry that `bad` marks; `problem` has a {} for its value."""
+    if bad.any():
+        index = np.unravel_index(bad.argmax(), bad.shape)
+        where = f"[{', '.join(map(str, index))}]" if index else ""
+        raise ValueError(f"{name}{where} {problem.format(format(values[index], '.8g'))}")
+
+
+def finite_table(name: str, values: Any) -> np.ndarray:
+    """A float64 copy of an array of finite numbers."""
+    if isinstance(values, np.ndarray):
+        check_entries(name, *values.shape)
+    try:
+        table = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    refuse_where(~np.isfinite(table), name, table, "is {}, but must be finite")
+    return table
+
+
+def distributions(name: str, values: Any) -> np.ndarray:
+    """A float64 copy of an array whose last axis holds probabilities that sum to 1."""
+    table = finite_table(name, values)
+    if table.ndim == 0 or table.size == 0:
+        raise ValueError(f"{name} must be a non-empty array of probabilities, got shape {list(table.shape)}")
+    refuse_where(table < 0, name, table, "is {}, but a probability cannot be negative")
+    sums = np.asarray(table.sum(axis=-1))
+    refuse_where(abs(sums - 1) > 1e-5, name, sums, "sums to {}, not 1")  # lets float32 rounding through
+    table /= sums[..., None]
+    return table
+
+
+def instance_rng(instance: int, stream: str) -> np.random.Generator:
+    """The generator behind one part of an instance, independent of the others and of any reset seed."""
+    seed = np.random.SeedSequence(integer("instance", instance, 0), spawn_key=(2020, STREAMS.index(stream)))
+    return np.random.default_rng(seed)

@@ -1,0 +1,25 @@
+"""The Bernoulli observations of Feng et al. (2020)."""
+
+import numpy as np
+
+from bmdp_gym.arguments import check_entries, integer
+from bmdp_gym.emissions.base import Additive, float_box
+
+
+class Bits(Additive):
+    """The state's one-hot, then `n_coins` fair coins."""
+
+    def __init__(self, n_states: int, n_coins: int) -> None:
+        self.n_states = integer("n_states", n_states, 1)
+        self.dim = self.n_states + integer("n_coins", n_coins, 0)
+        check_entries("the emission's means", self.n_states, self.dim)
+        self.means = np.eye(self.n_states, self.dim, dtype=np.float32)
+        self.space = float_box(0, 1, self.dim)
+
+    def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        coins = (rng.random((len(levels), self.dim), dtype=np.float32) < 0.5).astype(np.float32)
+        coins[:, : self.n_states] = 0
+        return coins
+
+    def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        return np.where(observations[:, : self.n_states] == 1, 0.0, -np.inf)

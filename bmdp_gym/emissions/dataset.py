@@ -1,0 +1,87 @@
+"""Observations drawn from labelled data."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bmdp_gym.arguments import refuse_where
+from bmdp_gym.emissions.base import Memoryless, float_box
+
+
+class Dataset(Memoryless):
+    """State k shows a random row of `X` whose label is `classes[k]`, in the features' own units.
+
+    Args:
+        X: [n, ...] numbers, shown as float32; uint8 images [n, height, width, channels] stay uint8.
+        y: [n] labels of any sortable kind.
+        classes: the label that each state shows; by default all labels, sorted.
+        bounds: the space's (low, high), so that two splits can share a space; by default each feature's range.
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        classes: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None:
+        features = _features(X)
+        names, labels = _labels(y, len(features))
+        self.classes = names.tolist() if classes is None else np.atleast_1d(classes).tolist()
+        self.n_states = len(self.classes)
+        unused = {name: position for position, name in enumerate(names.tolist())}
+        state_of = np.full(len(names), -1)
+        for state, name in enumerate(self.classes):
+            if name not in unused:
+                raise ValueError(f"classes[{state}] is {name!r}, which is repeated or is not a label in y")
+            state_of[unused.pop(name)] = state
+        states = state_of[labels]
+        order = np.argsort(states, kind="stable")[(states < 0).sum() :]
+        self.rows, self.row_states = features[order], states[order]
+        self._counts = np.bincount(self.row_states)
+        self._starts = self._counts.cumsum() - self._counts
+        if features.dtype == np.uint8:
+            self.space = gym.spaces.Box(0, 255, features.shape[1:], dtype=np.uint8)
+        else:
+            low, high = (features.min(axis=0), features.max(axis=0)) if bounds is None else bounds
+            self.space = float_box(low, high, features.shape[1:])
+            outside = (features < self.space.low) | (features > self.space.high)
+            refuse_where(outside, "X", features, "is {}, outside the bounds")
+
+    def sample(
+        self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Any]:
+        offsets = (rng.random(len(states)) * self._counts[states]).astype(np.int64)
+        return self.rows.take(self._starts[states] + offsets, axis=0), carry
+
+
+def _features(X: Any) -> np.ndarray:
+    try:
+        features = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        if features.dtype != np.uint8 or features.ndim != 4:
+            with np.errstate(over="ignore"):
+                features = features.astype(np.float32)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X must be a rectangular array of numbers: {error}") from None
+    if features.ndim == 0 or features.size == 0:
+        raise ValueError(f"X must have at least one row and one feature, got shape {list(features.shape)}")
+    refuse_where(~np.isfinite(features), "X", features, "is {} as a float32, but must be finite")
+    return features[:, None] if features.ndim == 1 else features
+
+
+def _labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted labels, and each row's position among them."""
+    labels = np.asarray(y)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"y must hold one label for each of X's {n_rows} rows, got shape {list(labels.shape)}"
+        )
+    labels = labels.ravel()
+    try:
+        refuse_where(labels != labels, "y", labels, "is {}, but every row needs a label")
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError("y has missing labels, or labels of kinds that cannot be sorted together") from None

@@ -1,0 +1,53 @@
+"""Exogenous distractors: Markov chains that no action affects."""
+
+from typing import Any
+
+import numpy as np
+
+from bmdp_gym.arguments import check_entries, integer, number
+from bmdp_gym.emissions.base import Emission, float_box, vector_space
+from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal
+
+
+class Distracted:
+    """Any vector emission, then the one-hots of independent chains, times `loudness`, plus N(0, noise²).
+
+    Each chain has `n_values` values, and is redrawn uniformly with probability `redraw` at every step.
+    """
+
+    def __init__(
+        self,
+        inner: Emission,
+        n_chains: int = 8,
+        *,
+        loudness: float = 2.0,
+        noise: float = 0.1,
+        n_values: int = 4,
+        redraw: float = 0.1,
+    ) -> None:
+        space = vector_space(inner, "a distractor")
+        self.inner, self.n_states = inner, getattr(inner, "n_states", None)
+        self.n_chains = integer("n_chains", n_chains, 1)
+        self.n_values = integer("n_values", n_values, 2)
+        self.loudness = number("loudness", loudness, 0, MAX_SCALE)
+        self.noise = number("noise", noise, 0, MAX_SCALE)
+        self.redraw = number("redraw", redraw, 0, 1)
+        check_entries("the chains' one-hots", self.n_chains, self.n_values)
+        self._starts = np.arange(self.n_chains) * self.n_values
+        reach = np.full(self.n_chains * self.n_values, 1.001 * SIGMA_BOUND * self.noise)
+        low, high = np.append(space.low, -reach), np.append(space.high, self.loudness + reach)
+        self.space = float_box(low, high, len(low))
+
+    def initial(self, n: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+        return self.inner.initial(n, rng), rng.integers(self.n_values, size=(n, self.n_chains))
+
+    def sample(
+        self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Any]:
+        inner_carry, chains = carry
+        signal, inner_carry = self.inner.sample(states, levels, inner_carry, rng)
+        shown = normal((len(states), self.n_chains * self.n_values), self.noise, rng)
+        shown[np.arange(len(states))[:, None], self._starts + chains] += self.loudness
+        coins, fresh = rng.random((2, *chains.shape))
+        chains = np.where(coins < self.redraw, (fresh * self.n_values).astype(np.int64), chains)
+        return np.concatenate([signal, shown], axis=1, dtype=np.float32), (inner_carry, chains)

@@ -1,0 +1,58 @@
+"""A mean vector per state, plus spherical Gaussian noise."""
+
+import numpy as np
+
+from bmdp_gym.arguments import check_entries, instance_rng, integer, number
+from bmdp_gym.emissions.base import Additive, float_box
+from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal, truncated_normal
+
+DISJOINT_RADIUS = 0.49  # one-hot means differ by 1, so noise below 1/2 cannot confuse them
+
+
+class _Spherical(Additive):
+    def __init__(self, means: np.ndarray, noise: float, cut: float = SIGMA_BOUND) -> None:
+        self.means, self.noise, self.cut = means, noise, cut
+        self.n_states, self.dim = means.shape
+        reach = 1.001 * cut * noise  # a little over, for float32 rounding
+        self.space = float_box(means.min() - reach, means.max() + reach, self.dim)
+
+    def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.cut < SIGMA_BOUND:
+            return truncated_normal((len(levels), self.dim), self.noise, self.cut, rng)
+        return normal((len(levels), self.dim), self.noise, rng)
+
+    def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        """Scores [n, S] that order the states as their likelihoods do."""
+        means = self.means.astype(np.float64)
+        return observations @ means.T - (means**2).sum(axis=1) / 2
+
+
+class Gaussian(_Spherical):
+    """The state's one-hot, padded with zeros to `dim`, plus N(0, noise²) on every dimension.
+
+    `truncate=True` conditions each noise coordinate to lie within ±0.49, which makes the blocks
+    disjoint. A number conditions it to lie within that many standard deviations.
+    """
+
+    def __init__(
+        self, n_states: int, dim: int | None = None, *, noise: float = 0.1, truncate: bool | float = False
+    ) -> None:
+        n_states = integer("n_states", n_states, 1)
+        dim = n_states if dim is None else integer("dim", dim, n_states)
+        check_entries("the emission's means", n_states, dim)
+        noise = number("noise", noise, 0, MAX_SCALE)
+        if truncate is True:
+            cut = DISJOINT_RADIUS / noise if noise else SIGMA_BOUND
+        else:
+            cut = number("truncate", truncate, 0) if truncate else SIGMA_BOUND
+        super().__init__(np.eye(n_states, dim, dtype=np.float32), noise, min(cut, SIGMA_BOUND))
+
+
+class Embedding(_Spherical):
+    """A fixed random vector per state, with N(0, 1) coordinates drawn by `instance`, plus N(0, noise²)."""
+
+    def __init__(self, n_states: int, dim: int = 32, *, noise: float = 0.1, instance: int = 0) -> None:
+        shape = integer("n_states", n_states, 1), integer("dim", dim, 1)
+        check_entries("the emission's means", *shape)
+        means = instance_rng(instance, "emission").standard_normal(shape, dtype=np.float32)
+        super().__init__(means, number("noise", noise, 0, MAX_SCALE))

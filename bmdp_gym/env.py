@@ -1,0 +1,129 @@
+"""A latent MDP seen through an emission, as a Gymnasium environment."""
+
+import operator
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from bmdp_gym import planning
+from bmdp_gym.batch import Batch
+from bmdp_gym.emissions import Emission, make_emission
+from bmdp_gym.emissions.base import is_additive
+from bmdp_gym.mdp import LatentMDP
+
+BLOCK_VALUES = 16_384  # noise is drawn this many values at a time: few calls, and it stays in cache
+
+
+class BlockMDPEnv(gym.Env[Any, Any]):
+    """A block MDP: hidden states follow `mdp`, and the agent sees what `emission` makes of them.
+
+    Actions are `Discrete(mdp.n_actions)`. An episode has `mdp.horizon` steps and ends with
+    `terminated=True`. `info` holds `latent_state` and `level`, for evaluation.
+
+    Args:
+        mdp: the latent task.
+        emission: an `Emission`, or a name in `emissions.EMISSIONS`.
+        render_mode: None, "rgb_array" or "ansi".
+        **emission_options: `instance`, `observe_level`, `noise` and the rest of `make_emission`'s options.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        mdp: LatentMDP,
+        emission: Emission | str = "gaussian",
+        *,
+        render_mode: str | None = None,
+        **emission_options: Any,
+    ) -> None:
+        if not isinstance(mdp, LatentMDP):
+            raise TypeError(f"mdp must be a LatentMDP, got {type(mdp).__name__}")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise ValueError(f"render_mode must be None, 'rgb_array' or 'ansi', got {render_mode!r}")
+        self.metadata = dict(self.metadata)  # Gymnasium's vector environments write to it
+        self.mdp, self.horizon, self.render_mode = mdp, mdp.horizon, render_mode
+        self.emission = make_emission(
+            emission, mdp.n_states, mdp.horizon, backdrop=mdp.backdrop, **emission_options
+        )
+        self.observation_space = self.emission.space
+        self.action_space = gym.spaces.Discrete(mdp.n_actions)
+        self._additive: Any = self.emission if is_additive(self.emission) else None
+        self._block = max(1, BLOCK_VALUES // int(np.prod(self.observation_space.shape or ())))
+        self._discrete = isinstance(self.observation_space, gym.spaces.Discrete)
+        self._path: list[int] = []
+        self._carry: Any = None
+
+    @cached_property
+    def optimal_value(self) -> float:
+        """The largest expected return, exactly."""
+        return planning.optimal_value(self.mdp)
+
+    @cached_property
+    def uniform_value(self) -> float:
+        """The expected return of uniformly random actions, exactly."""
+        return planning.uniform_value(self.mdp)
+
+    def batch(self, n: int, seed: int | np.random.Generator | None = None) -> Batch:
+        """`n` separate copies that step together and leave this environment untouched."""
+        return Batch(self.mdp, self.emission, n, seed)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._rng = rng = self.np_random
+        state = int(self.mdp.sample_initial(1, rng)[0])
+        self._path = [state]
+        self._carry = self.emission.initial(1, rng)
+        return self._observe(state, 0), {"latent_state": state, "level": 0}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        path = self._path
+        level = len(path)
+        if not 0 < level <= self.horizon:
+            ended = f"the episode ended after {self.horizon} steps: call reset() before step()"
+            raise ResetNeeded(ended if path else "step() was called before reset()")
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if not 0 <= index < self.mdp.n_actions:
+            raise ValueError(f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}")
+        draws = self._draws
+        state, reward = self.mdp.sample_one(level - 1, path[-1], index, draws.pop(), draws.pop(), self._rng)
+        path.append(state)
+        info = {"latent_state": state, "level": level}
+        return self._observe(state, level), reward, level == self.horizon, False, info
+
+    def render(self) -> Any:
+        """The latent task with the path so far, beside the current observation."""
+        from bmdp_gym.rendering import render
+
+        if self.render_mode is None:
+            gym.logger.warn("render() needs a render_mode: pass 'rgb_array' or 'ansi' to gym.make")
+            return None
+        if not self._path:
+            raise ResetNeeded("render() was called before reset()")
+        return render(self.render_mode, self.mdp, self._path, self._observation)
+
+    def _observe(self, state: int, level: int) -> Any:
+        row = level % self._block
+        if row == 0:
+            levels = np.arange(level, min(level + self._block, self.horizon + 1))
+            self._draws: list[float] = self._rng.random(2 * len(levels)).tolist()
+            if self._additive:
+                self._background = self._additive.background(levels, self._rng)
+        if self._additive:
+            observation = self._additive.means[state] + self._background[row]
+        else:
+            batch, self._carry = self.emission.sample(
+                np.array([state]), np.array([level]), self._carry, self._rng
+            )
+            observation = int(batch[0]) if self._discrete else batch[0]
+        if self.render_mode:
+            self._observation = np.array(observation)
+        return observation

@@ -1,0 +1,58 @@
+"""Exact values of a latent MDP, by backward induction."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bmdp_gym.arguments import distributions, refuse_where
+from bmdp_gym.mdp import LatentMDP
+
+
+def optimal_q(mdp: LatentMDP) -> np.ndarray:
+    """Optimal action values, [H,S,A]."""
+    q = np.empty((mdp.horizon, mdp.n_states, mdp.n_actions))
+    values = np.zeros(mdp.n_states)
+    for level in reversed(range(mdp.horizon)):
+        q[level] = mdp.action_values(level, values)
+        values = q[level].max(axis=1)
+    return q
+
+
+def optimal_policy(mdp: LatentMDP) -> np.ndarray:
+    """An optimal action for each level and state, [H,S]."""
+    return optimal_q(mdp).argmax(axis=2)
+
+
+def optimal_value(mdp: LatentMDP) -> float:
+    """The largest expected return."""
+    return _start_value(mdp, lambda level, q: q.max(axis=1))
+
+
+def uniform_value(mdp: LatentMDP) -> float:
+    """The expected return of acting uniformly at random."""
+    return _start_value(mdp, lambda level, q: q.mean(axis=1))
+
+
+def policy_value(mdp: LatentMDP, policy: ArrayLike) -> float:
+    """The expected return of integer actions, [S] or [H,S], or float probabilities, [S,A] or [H,S,A]."""
+    table = np.asarray(policy)
+    h, s, a = mdp.horizon, mdp.n_states, mdp.n_actions
+    if table.dtype.kind in "iu" and table.shape in ((s,), (h, s)):
+        refuse_where((table < 0) | (table >= a), "policy", table, f"is {{}}, not an action below {a}")
+        actions = np.broadcast_to(table, (h, s))
+        return _start_value(mdp, lambda level, q: q[np.arange(s), actions[level]])
+    if table.shape in ((s, a), (h, s, a)):
+        weights = np.broadcast_to(distributions("policy", table), (h, s, a))
+        return _start_value(mdp, lambda level, q: (q * weights[level]).sum(axis=1))
+    raise ValueError(
+        f"policy must be integer actions [S] or [H,S], or probabilities [S,A] or [H,S,A], with H={h}, "
+        f"S={s}, A={a}; got {table.dtype} of shape {list(table.shape)}"
+    )
+
+
+def _start_value(mdp: LatentMDP, state_values: Callable[[int, np.ndarray], np.ndarray]) -> float:
+    values = np.zeros(mdp.n_states)
+    for level in reversed(range(mdp.horizon)):
+        values = state_values(level, mdp.action_values(level, values))
+    return float(mdp.initial @ values)

@@ -1,0 +1,90 @@
+"""The registered ids: each is a latent task, an emission and their defaults."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium as gym
+
+from bmdp_gym import tasks
+from bmdp_gym.emissions import Emission, Latent
+from bmdp_gym.emissions.named import UnknownOption
+from bmdp_gym.env import BlockMDPEnv
+from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.vector import BlockMDPVectorEnv
+
+
+@dataclass(frozen=True)
+class Preset:
+    description: str
+    task: Callable[..., LatentMDP]
+    emission: str
+    observe_level: bool = True
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+PRESETS = {
+    "BMDP-Lock-v0": Preset("Combination lock; Gaussian observations and the level", tasks.lock, "gaussian"),
+    "BMDP-LockGaussian-v0": Preset(
+        "The paper's lock with its Gaussian observations; no level", tasks.lock, "gaussian", False
+    ),
+    "BMDP-LockBernoulli-v0": Preset(
+        "The paper's lock with its coin-flip observations; no level", tasks.lock, "bits", False
+    ),
+    "BMDP-DiabolicalLock-v0": Preset(
+        "Ten-action lock with a lure; Hadamard-mixed observations", tasks.diabolical_lock, "hadamard"
+    ),
+    "BMDP-DigitsLock-v0": Preset("Combination lock seen as real handwritten digits", tasks.lock, "digits"),
+    "BMDP-DistractedLock-v0": Preset(
+        "Combination lock among loud exogenous chains, rotated",
+        tasks.lock,
+        "onehot",
+        options={"n_chains": 8, "rotate": True},
+    ),
+    "BMDP-DeepSea-v0": Preset("Deep sea; Gaussian observations of the column", tasks.deep_sea, "gaussian"),
+    "BMDP-Maze-v0": Preset("Slippery 6x6 maze from noisy 48x48 pixels", tasks.Maze, "pixels", False),
+    "BMDP-Random-v0": Preset("Sparse random MDP; Gaussian observations", tasks.random_mdp, "gaussian"),
+}
+ENV_IDS = {env_id: preset.description for env_id, preset in PRESETS.items()}
+
+
+class PresetEnv(BlockMDPEnv):
+    """What `gym.make` builds. Each option goes to the task if it takes it, and otherwise to the emission."""
+
+    def __init__(
+        self,
+        preset: str,
+        *,
+        emission: Emission | str | None = None,
+        observe_level: bool | None = None,
+        instance: int = 0,
+        **options: Any,
+    ) -> None:
+        chosen = PRESETS[preset]
+        emission = chosen.emission if emission is None else emission
+        if observe_level is None:
+            is_skyline = emission == "latent" or isinstance(emission, Latent)
+            observe_level = chosen.observe_level and not is_skyline
+        task_keys = inspect.signature(chosen.task).parameters
+        mdp = chosen.task(instance=instance, **{key: options.pop(key) for key in task_keys if key in options})
+        try:
+            super().__init__(mdp, emission, instance=instance, observe_level=observe_level, **options)
+        except UnknownOption as error:
+            common = "emission, observe_level, n_chains, loudness, rotate, render_mode"
+            raise UnknownOption(*error.args, f"{preset} takes {', '.join(task_keys)}, {common}") from None
+
+
+def make_vector_env(num_envs: int, autoreset_mode: Any = "NextStep", **options: Any) -> BlockMDPVectorEnv:
+    return BlockMDPVectorEnv(PresetEnv(**options), num_envs, autoreset_mode=autoreset_mode)
+
+
+def register_all() -> None:
+    for env_id, preset in PRESETS.items():
+        horizon = inspect.signature(preset.task).parameters["horizon"].default
+        gym.register(
+            env_id,
+            entry_point=f"{__name__}:PresetEnv",
+            vector_entry_point=f"{__name__}:make_vector_env",
+            kwargs={"preset": env_id, "horizon": horizon, "emission": preset.emission, **preset.options},
+        )

@@ -1,0 +1,40 @@
+"""The combination lock of Feng, Wang, Yin, Du and Yang (2020)."""
+
+import numpy as np
+
+from bmdp_gym.arguments import check_size, instance_rng, integer, number
+from bmdp_gym.mdp import LatentMDP
+
+
+def lock(
+    horizon: int = 10,
+    *,
+    switch: float = 0.5,
+    n_actions: int = 4,
+    n_live: int = 2,
+    reward: float = 1.0,
+    reward_probability: float = 0.5,
+    instance: int = 0,
+) -> LatentMDP:
+    """States 0 to `n_live` - 1 are alive, the last is dead and absorbing, and the start is state 0.
+
+    Each level and live state has a secret action a. It keeps the state, and (a + 1) mod `n_actions` crosses
+    to the next live state; with probability `switch` the two outcomes swap. Any other action kills. The last
+    step has no switching, and pays `reward` with `reward_probability` for either good action.
+    """
+    n_actions, dead = integer("n_actions", n_actions, 2), integer("n_live", n_live, 1)
+    check_size(horizon, dead + 1, n_actions)
+    swap = np.full((horizon, 1), number("switch", switch, 0, 1))
+    swap[-1] = 0
+    secret = instance_rng(instance, "task").integers(n_actions, size=(horizon, dead))
+    levels, live = np.indices(secret.shape)
+    transitions = np.zeros((horizon, dead + 1, n_actions, dead + 1))
+    transitions[..., dead] = 1
+    rewards = np.zeros(transitions.shape[:3])
+    for action, crossing in ((secret, swap), ((secret + 1) % n_actions, 1 - swap)):
+        transitions[levels, live, action, dead] = 0
+        transitions[levels, live, action, live] += 1 - crossing
+        transitions[levels, live, action, (live + 1) % dead] += crossing
+        rewards[-1, live[-1], action[-1]] = number("reward", reward)
+    initial = np.arange(dead + 1) == 0
+    return LatentMDP(initial, transitions, rewards, reward_probability=reward_probability, terminal=[dead])
