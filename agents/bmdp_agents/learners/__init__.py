@@ -1,14 +1,16 @@
 """Tabular learners, one method a file. `LEARNERS` holds the names that agents accept."""
 
+from bmdp_agents.learners.frontier import FrontierLearner
 from bmdp_agents.learners.oracleq import OracleQ
 from bmdp_agents.learners.psrl import PSRL
 from bmdp_agents.learners.qlearning import QLearning
 from bmdp_agents.protocols import LearnerFactory
 
 LEARNERS: dict[str, LearnerFactory] = {
+    "auto": FrontierLearner,
     "oracleq": OracleQ,
     "qlearning": QLearning,
     "psrl": PSRL,
 }
 
-__all__ = ["LEARNERS", "PSRL", "OracleQ", "QLearning"]
+__all__ = ["LEARNERS", "PSRL", "FrontierLearner", "OracleQ", "QLearning"]

@@ -1,0 +1,95 @@
+"""The default agent: a tabular learner on states decoded from the same episodes that it learns from."""
+
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.base import Agent, Horizon
+from bmdp_agents.learners import FrontierLearner
+from bmdp_agents.parts import LearnerSlot
+from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Trajectory
+from bmdp_agents.tracker import StateTracker
+
+SPARE_STATES = 1.5  # a fixed-size table is made this much too large, so that it is rarely rebuilt
+
+
+class DecodingAgent(Agent):
+    """Learns a decoder from observations to states, and runs `learner` on those states.
+
+    Every episode serves both. When the decoder changes materially, the log is relabelled and replayed.
+
+    decoder: a name, `module:Name`, a scikit-learn clusterer or pipeline, or a `DynamicsDecoder`.
+    learner: a name, `module:Name`, or a factory `learner(spec, rng)`.
+    horizon: "auto" reads the environment's. With none, the task is stationary and `discount` applies.
+    pool_levels: whether a clusterer is fitted to all levels at once. The default decoder decides itself.
+    features: a fixed encoder from a batch of flat observations to a batch of features.
+    memory_mb: the bound on kept observations. By default 65,536 of them, in at most 256 MB.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        decoder: Any = "auto",
+        learner: str | LearnerFactory = "auto",
+        *,
+        horizon: Horizon = "auto",
+        discount: float = 0.99,
+        pool_levels: bool | None = None,
+        features: Any = None,
+        memory_mb: float | None = None,
+        seed: int | None = None,
+        env_seed: int | None = None,
+    ) -> None:
+        super().__init__(env, horizon=horizon, discount=discount, seed=seed, env_seed=env_seed)
+        self._slot = LearnerSlot(learner, self.rng)
+        self.tracker = StateTracker(
+            decoder,
+            horizon=self.horizon,
+            pool_levels=pool_levels,
+            features=features,
+            memory_mb=memory_mb,
+            rng=self.rng,
+        )
+        self._slot.rebuild(self._spec(1))
+
+    @property
+    def learner(self) -> TabularLearner:
+        return self._slot.learner
+
+    @property
+    def decoder(self) -> Any:
+        return self.tracker.decoder
+
+    @property
+    def n_states(self) -> int:
+        """How many states the decoder tells apart. A state that recurs at several levels counts once."""
+        return self.tracker.n_states
+
+    def decode(self, observations: Any, level: Any = 0) -> Any:
+        """The integer label of one observation or of each in a batch, at one level or at one level each."""
+        rows, batched = self._reader.read_many(observations)
+        levels = np.asarray(level)
+        if levels.dtype.kind not in "iu" or levels.shape not in ((), (len(rows),)):
+            raise ValueError(f"level must be an integer, or one for each observation, not {level!r:.80}")
+        if self.horizon and not ((levels >= 0) & (levels <= self.horizon)).all():
+            raise ValueError(f"level must be from 0 to {self.horizon}, not {level!r:.80}")
+        labels = self.tracker.decode(rows, np.broadcast_to(levels * bool(self.horizon), len(rows)))
+        return labels if batched else labels[0]
+
+    def _act(self, observation: Array, level: int, copy: int) -> int:
+        return self._slot.act(level, self.tracker.label(observation, level))
+
+    def _update(self, trajectory: Trajectory, copy: int) -> None:
+        slot, tracker = self._slot, self.tracker
+        relabelled = tracker.add(trajectory)
+        if isinstance(slot.learner, FrontierLearner) and slot.is_ours:
+            slot.update(tracker.latest())
+            if relabelled:
+                slot.learner.relearn(tracker.episodes(gaps=True))
+        elif relabelled or (tracker.n_labels > slot.spec.n_states and not slot.grows):
+            slot.rebuild(self._spec(round(SPARE_STATES * tracker.n_labels)), tracker.episodes())
+        else:
+            slot.update(tracker.latest())
+
+    def _greedy(self, observations: Array, levels: Array) -> Array:
+        return self._slot.greedy_actions(levels, self.tracker.decode(observations, levels))

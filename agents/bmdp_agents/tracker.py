@@ -1,0 +1,147 @@
+"""Turns a stream of trajectories into stable integer states, refitting the decoder as it goes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.decoders import make_decoder
+from bmdp_agents.decoders.labels import fill_table, match_labels
+from bmdp_agents.features import Encoder
+from bmdp_agents.log import Log
+from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
+
+# The next refit comes when the data have grown by a share, which widens while refits change nothing.
+FIRST_GAP = 0.1
+WIDENING = 1.5
+WIDEST_GAP = 0.2
+WIDEST_GAP_WATCHED = 1.0  # for a decoder that notices new states between refits
+
+
+class StateTracker:
+    """A decoder, the log that it is fitted to, and the table that keeps its labels stable."""
+
+    def __init__(
+        self,
+        decoder: Any = "auto",
+        *,
+        horizon: int | None,
+        pool_levels: bool | None = None,
+        features: Any = None,
+        memory_mb: float | None = None,
+        rng: np.random.Generator,
+    ) -> None:
+        self.decoder: Any = make_decoder(decoder, pool_levels=pool_levels)
+        self.encoder = None if features is None else Encoder(features)
+        self.horizon = horizon
+        self.log = Log(horizon, memory_mb)
+        self.rng = rng.spawn(1)[0]
+        self.n_labels = 1  # every label is below this
+        self.n_refits = 0
+        self._table: list[int] = []  # the decoder's label -> the stable one
+        self._gap = FIRST_GAP
+        self._fitted_steps = 0
+        self._latest: Episode | None = None
+
+    @property
+    def n_states(self) -> int:
+        """How many labels the decoder can give."""
+        return max(1, len(self._table))
+
+    def label(self, observation: Array, level: int) -> int:
+        """The state of one observation. Changes nothing."""
+        if not self._table:
+            return 0
+        if self.encoder:
+            observation = self.encoder.encode(observation[None])[0]
+        if hasattr(self.decoder, "decode_one"):
+            found = self.decoder.decode_one(observation, level)
+        else:
+            found = self._raw(observation[None], np.array([level])).item()
+        return self._table[found] if found < len(self._table) else 0
+
+    def decode(self, observations: Array, levels: Array) -> Array:
+        """The states [n] of observations [n, features]. Changes nothing."""
+        if not self._table or not len(observations):
+            return np.zeros(len(observations), np.int64)
+        found = self._raw(self.encoder.encode(observations) if self.encoder else observations, levels)
+        return np.append(self._table, 0)[np.minimum(found, len(self._table))]
+
+    def add(self, trajectory: Trajectory) -> bool:
+        """Log a trajectory. Returns whether earlier steps changed labels enough to need a replay."""
+        if self.encoder:
+            rows = self.encoder.encode(trajectory.observations)
+            trajectory = Trajectory(rows, trajectory.actions, trajectory.rewards, trajectory.terminated)
+        n = len(trajectory.observations)
+        watched = getattr(self.decoder, "watches", False)
+        changed = False
+        if self.log.n_steps and not self.log.has_room(n):
+            changed = not watched and self._refit()  # or a new state might be dropped unnoticed
+            self.log.thin()
+        labels = self._fresh_labels(trajectory.observations, watched)
+        self.log.add(trajectory, labels)
+        self._latest = Episode(labels, trajectory.actions, trajectory.rewards, trajectory.terminated)
+        if self.log.n_steps >= (1 + self._gap) * self._fitted_steps:
+            changed = self._refit() or changed
+            self._latest = next(self.log.episodes(-1))
+        return changed
+
+    def latest(self) -> Episode:
+        """The trajectory that was added last, decoded."""
+        if self._latest is None:
+            raise ValueError("No trajectory has been added yet")
+        return self._latest
+
+    def episodes(self, gaps: bool = False) -> Iterator[Episode]:
+        """All trajectories, decoded. Untrusted steps are cut out or, with `gaps`, have the state NONE."""
+        for episode in self.log.episodes():
+            if gaps or episode.states.min() != NONE:
+                yield episode
+            else:
+                yield from _trusted_parts(episode, from_start=bool(self.horizon))
+
+    def _raw(self, observations: Array, levels: Array) -> Array:
+        found = np.asarray(self.decoder.decode(observations, levels))
+        if found.shape != (len(observations),) or found.dtype.kind not in "iu" or found.min() < 0:
+            raise ValueError(f"decode must give one integer from 0 for each observation, not {found!r:.80}")
+        return found
+
+    def _fresh_labels(self, rows: Array, watched: bool) -> Array:
+        if not self._table:
+            return np.zeros(len(rows), np.int64)
+        levels = np.arange(len(rows)) if self.horizon else np.zeros(len(rows), np.int64)
+        found = self.decoder.watch(rows, levels) if watched else self._raw(rows, levels)
+        if (needed := found.max() + 1) > len(self._table):
+            self._adopt(fill_table(np.array(self._table), needed))
+            self._gap = FIRST_GAP
+        return np.array(self._table)[found]
+
+    def _refit(self) -> bool:
+        experience = self.log.experience()
+        self.decoder.refit(experience, self.rng)
+        found = self._raw(experience.observations, experience.levels)
+        table = match_labels(experience.labels, found)
+        changed = self.log.relabel(table[found])
+        self.n_labels = self.log.n_labels
+        self._adopt(table)
+        widest = WIDEST_GAP_WATCHED if getattr(self.decoder, "watches", False) else WIDEST_GAP
+        self._gap = FIRST_GAP if changed else min(widest, WIDENING * self._gap)
+        self._fitted_steps = self.log.n_steps
+        self.n_refits += 1
+        return changed
+
+    def _adopt(self, table: Array) -> None:
+        self._table = table.tolist()
+        self.n_labels = max(self.n_labels, int(table.max()) + 1)
+
+
+def _trusted_parts(episode: Episode, from_start: bool) -> Iterator[Episode]:
+    """The runs between untrusted steps. With a horizon only the first is of use: others start mid-way."""
+    n, start = len(episode.states), 0
+    for stop in [*np.flatnonzero(episode.states == NONE).tolist(), n]:
+        if stop - start > 1:
+            steps, ends = slice(start, stop - 1), episode.terminated and stop == n
+            yield Episode(episode.states[start:stop], episode.actions[steps], episode.rewards[steps], ends)
+        if from_start:
+            return
+        start = stop + 1
