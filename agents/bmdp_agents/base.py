@@ -2,28 +2,37 @@
 
 import math
 from collections import deque
+from contextlib import ExitStack
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
-from bmdp_agents.runtime.arguments import optional_number
-from bmdp_agents.runtime.envs import as_env, resolve_horizon, spaces_of
+from bmdp_agents.runtime.arguments import optional_number, whole_number
+from bmdp_agents.runtime.envs import as_env, is_vector, resolve_horizon, spaces_of
 from bmdp_agents.runtime.interrupts import DeferredInterrupt
 from bmdp_agents.runtime.levels import LevelReader, LevelTable
+from bmdp_agents.runtime.loading import loader
 from bmdp_agents.runtime.loop import Goal, Loop
 from bmdp_agents.runtime.observations import ObservationReader
 from bmdp_agents.runtime.recording import Recording
+from bmdp_agents.runtime.reporting import Callbacks, LogWriter, ProgressBar, SB3Model
+from bmdp_agents.runtime.vector_loop import VectorLoop
 
 Horizon = int | Literal["auto"] | None
 RECENT_EPISODES = 100  # the window of the mean return in logs, as in Stable-Baselines3
 
 
-class Agent:
+class Agent(SB3Model):
     """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`."""
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
+    _unsaved = ("env", "_loop", "_logger", "_logs")
+    env: Any = None
+    _loop: Loop | None = None
 
     def __init__(
         self,
@@ -57,7 +66,7 @@ class Agent:
             self._levels = LevelReader(self.horizon, np.random.default_rng(level_seeds))
         self._running: dict[int, Recording] = {}
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_EPISODES)
-        self._loop = Loop(self, self.env)
+        self._env_horizon = self.horizon if horizon == "auto" else None
 
     def learn(
         self,
@@ -66,16 +75,34 @@ class Agent:
         *,
         episodes: int | None = None,
         progress_bar: bool = False,
+        log_interval: int = 10,
     ) -> Self:
-        """Take this many further steps or episodes, whichever comes first."""
+        """Take this many further steps or episodes, whichever comes first.
+
+        `callback` is a Stable-Baselines3 callback, a function of `(locals, globals)`, or a list of them; it
+        runs after every step, and stops learning by returning False. A logger given to `set_logger` is
+        written to every `log_interval` episodes (on a stationary task, segments).
+        """
         steps = optional_number("total_timesteps", total_timesteps)
         episodes = optional_number("episodes", episodes)
         if steps is None and episodes is None and type(self)._finished is Agent._finished:
             raise ValueError("Say how long to learn: learn(total_timesteps) or learn(episodes=...)")
         last_step = math.inf if steps is None else self.num_timesteps + steps
         last_episode = math.inf if episodes is None else self.num_episodes + episodes
-        with DeferredInterrupt() as interrupt:
-            self._loop.run(Goal(last_step, last_episode, interrupt))
+        loop = self._active_loop()
+        with ExitStack() as stack:
+            interrupt = stack.enter_context(DeferredInterrupt())
+            on_step, on_update = None, []
+            if progress_bar:
+                on_update.append(stack.enter_context(ProgressBar(self, steps, episodes)).on_update)
+            if self._logs:
+                writer = LogWriter(self, whole_number("log_interval", log_interval, least=1))
+                on_update.append(stack.enter_context(writer).on_update)
+            if callback is not None:
+                callbacks = stack.enter_context(Callbacks(self, callback, last_step))
+                on_step = callbacks.on_step
+                on_update.append(callbacks.on_update)
+            loop.run(Goal(last_step, last_episode, interrupt, on_step, on_update))
         return self
 
     def predict(
@@ -100,6 +127,44 @@ class Agent:
             state = (np.where(levels == NONE, NONE, levels + 1),)
         actions = np.asarray(actions, np.int64) + self._first_action
         return (actions if batched else actions[0]), state
+
+    def set_env(self, env: Any) -> None:
+        """Go on learning from another environment with the same spaces and horizon."""
+        env = as_env(env)
+        observation_space, action_space = spaces_of(env)
+        self._reader.require_space(observation_space)
+        if (action_space.n, action_space.start) != (self.n_actions, self._first_action):
+            own = f"{self.n_actions} actions from {self._first_action}"
+            raise ValueError(f"The environment's action space is {action_space}, but the agent has {own}")
+        if self._env_horizon and (horizon := resolve_horizon(env, "auto")) not in (None, self.horizon):
+            raise ValueError(f"The environment's horizon is {horizon}, but the agent's is {self.horizon}")
+        self.env = env
+
+    def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:
+        """Write a zip file, adding ".zip" to a name with no suffix. See `saving.read_metadata`."""
+        from bmdp_agents import saving
+
+        return saving.save(self, path, metadata)
+
+    @loader
+    def load(cls: Any, path: str | PathLike[str], env: Any = None, **parts: Any) -> Any:
+        """A saved agent; `env` is for learning on. Pass an own `learner`, `decoder` or `features` again."""
+        from bmdp_agents import saving
+
+        agent = saving.load(path, cls, parts)
+        if env is not None:
+            agent.set_env(env)
+        agent._loaded(**parts)
+        return agent
+
+    def _active_loop(self) -> Loop:
+        if self.env is None:
+            raise ValueError(
+                "The agent has no environment to learn from: use load(path, env) or set_env(env)"
+            )
+        if self._loop is None or self._loop.env is not self.env:
+            self._loop = (VectorLoop if is_vector(self.env) else Loop)(self, self.env)
+        return self._loop
 
     def _require_no_level(self, row: Array, horizon: int) -> None:
         actions = np.asarray(self._greedy(np.tile(row, (horizon, 1)), np.arange(horizon)))
@@ -140,10 +205,11 @@ class Agent:
     def _note_episode(self, total_reward: float, steps: int) -> None:
         self._recent.append((total_reward, steps))
 
-    def _next_reset_seed(self) -> int:
+    def _next_reset_seed(self, copies: int = 1) -> int:
         """Each episode has a seed of its own, so no environment's state needs saving between episodes."""
-        self._reset_seed = (self._reset_seed + 1) % 2**31
-        return self._reset_seed
+        seed = self._reset_seed % 2**31
+        self._reset_seed += copies
+        return seed
 
 
 def _carried_levels(state: Any, episode_start: Any, n: int, horizon: int) -> Array:

@@ -101,6 +101,18 @@ class LearnerSlot:
             learner.update(episode)
         self.spec, self.learner, self.journal = spec, learner, journal
 
+    def restore(self) -> None:
+        """After loading, bring a user's learner back to where it was."""
+        if self.journal:
+            latest = self.rng.bit_generator.state
+            self.rng.bit_generator.state = self.journal.rng_state
+            self.learner = self._build(self.spec)
+            self.journal.replay(self.learner)
+            self.rng.bit_generator.state = latest
+
+    def _unsaved_now(self) -> tuple[str, ...]:
+        return ("learner",) if self.journal else ()
+
     def act(self, level: int, state: int) -> int:
         if self.journal:
             self.journal.acts.extend((level, state))

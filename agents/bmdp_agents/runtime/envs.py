@@ -45,6 +45,12 @@ def spaces_of(env: Any) -> tuple[gym.Space, gym.spaces.Discrete]:
     return observations, actions
 
 
+def innermost(env: Any) -> Any:
+    """The environment under all wrappers; of a vector environment in this process, the first copy."""
+    env = env.unwrapped
+    return innermost(env.envs[0]) if "envs" in vars(env) else env
+
+
 def resolve_horizon(env: Any, horizon: Any) -> int | None:
     """The horizon as given or, for "auto", the environment's `horizon` attribute if it has one."""
     if isinstance(horizon, str) and horizon == "auto":

@@ -1,6 +1,6 @@
 """Steps a single environment for an agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import index
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ class Goal:
     episodes: float
     interrupt: DeferredInterrupt
     on_step: StepListener | None = None
-    on_update: Callable[[], None] | None = None
+    on_update: Sequence[Callable[[], None]] = ()
 
     @property
     def step_limit(self) -> float:
@@ -74,8 +74,8 @@ class Loop:
             agent.num_episodes += 1
             agent._note_episode(recording.total_reward, recording.steps)
         agent._learn_from(trajectory, copy)
-        if goal.on_update:
-            goal.on_update()
+        for listener in goal.on_update:
+            listener()
         if not ended and recording.steps >= goal.step_limit:
             raise RuntimeError(
                 f"An episode has not ended after {MAX_EPISODE_STEPS:,} steps, so learn(episodes=) may never "
@@ -119,7 +119,7 @@ class Loop:
                 self.hand_over(0, bool(terminated or at_horizon), ended, goal)
             if on_step and not on_step(observation, [action + first_action], [reward], [ended], [info]):
                 return False
-            if complete:
+            if complete or (on_step and not agent._running):  # a callback may have used the environment
                 return True
             if agent.num_timesteps >= last_timestep or interrupt.pending:
                 return False

@@ -25,6 +25,9 @@ class Leaf:
     def name(self) -> str:
         return "observation" + "".join(f"[{key!r}]" for key in self.path)
 
+    def __str__(self) -> str:
+        return f"{self.name} of shape {self.shape}" + (f" with {self.sizes} values" if self.sizes else "")
+
     def find(self, observation: Any) -> Array:
         try:
             for key in self.path:
@@ -74,6 +77,12 @@ class ObservationReader:
             raise ValueError(f"Observations must have 1 to {MAX_FEATURES:,} numbers, not {self.size:,}")
         first = self.leaves[0]
         self.plain_shape = None if first.path or first.sizes else first.shape
+
+    def require_space(self, space: spaces.Space) -> None:
+        leaves = tuple(leaf for leaf, _ in _leaves(space, ()))
+        if leaves != self.leaves:
+            now, before = (", ".join(map(str, each)) for each in (leaves, self.leaves))
+            raise ValueError(f"The observation space has {now}, but training had {before}")
 
     def read(self, observation: Any) -> Array:
         """A private, flat copy of one observation. This runs at every step, so the usual cases come first."""

@@ -1,0 +1,160 @@
+"""Turns an object graph into JSON data.
+
+None, booleans, numbers, strings and lists of values stand for themselves. Anything else is a JSON object with
+a "kind". A value that is reached twice has an "id", and later comes as {"kind": "ref", "to": id}.
+An instance of a class is {"kind": "object", "class": "module:Name", "attributes": {...}}; it leaves out the
+attributes in its class's `_unsaved`, which fall back on the class's defaults.
+"""
+
+import array
+import collections
+import dataclasses
+import enum
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.saving.archive import Contents
+from bmdp_agents.saving.trust import dump_estimator, is_definition, is_trusted, name_of
+
+PLAIN = (type(None), bool, int, float, str)
+# Attributes that hold a part which the agent never changes: a user's own is passed to `load`, not saved.
+ROLES = {"features": "features", "_features": "features", "factory": "learner"}
+
+Node = dict[str, Any]
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.contents = Contents()
+        self.seen: dict[int, tuple[Any, Node]] = {}  # holds each value too, so that its id is not reused
+        self.shared = 0
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
+        if type(value) is tuple:  # JSON's list, since keys of large tables are the commonest container
+            return [self.encode(item) for item in value]
+        if id(value) in self.seen:
+            node = self.seen[id(value)][1]
+            if "id" not in node:
+                node["id"] = self.shared = self.shared + 1
+            return {"kind": "ref", "to": node["id"]}
+        node = {}
+        self.seen[id(value)] = value, node
+        node |= self._container(value) or self._numeric(value) or self._code(value) or self._object(value)
+        return node
+
+    def _items(self, values: Any) -> list[Any]:
+        return [self.encode(value) for value in values]
+
+    def _container(self, value: Any) -> Node | None:
+        kind = type(value).__name__
+        if type(value) in (list, set, frozenset):
+            return {"kind": kind, "items": self._items(value)}
+        if type(value) is collections.deque:
+            return {"kind": kind, "maxlen": value.maxlen, "items": self._items(value)}
+        if type(value) is collections.defaultdict:
+            return {
+                "kind": kind,
+                "default": self.encode(value.default_factory),
+                "items": self._items(value.items()),
+            }
+        if type(value) in (dict, collections.Counter, collections.OrderedDict):
+            return {"kind": kind, "items": self._items(value.items())}
+        if type(value) in (slice, range):
+            return {"kind": kind, "items": self._items((value.start, value.stop, value.step))}
+        if type(value) is bytes:
+            return {"kind": kind, "hex": value.hex()}
+        return None
+
+    def _numeric(self, value: Any) -> Node | None:
+        if type(value) is np.ndarray:
+            return self._array(value)
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            return {"kind": "scalar", "dtype": value.dtype.str, "value": value.item()}
+        if isinstance(value, np.dtype):
+            return {"kind": "dtype", "array": self.encode(np.empty(0, value))}
+        if type(value) is array.array:
+            return {"kind": "buffer", "typecode": value.typecode, "array": self.encode(np.array(value))}
+        if type(value) is np.random.Generator:
+            seeds = getattr(value.bit_generator.seed_seq, "state", {})
+            return {"kind": "generator", "state": self.encode((value.bit_generator.state, seeds))}
+        if type(value) is np.random.RandomState:
+            return {"kind": "random_state", "state": self.encode(value.get_state())}
+        return None
+
+    def _array(self, value: np.ndarray) -> Node:
+        if value.dtype.hasobject:
+            return {"kind": "object_array", "shape": value.shape, "items": self._items(value.flat)}
+        base = value.base
+        if type(base) is np.ndarray and base.flags.forc and value.size and not base.dtype.hasobject:
+            # A view stays one, since its owner may write through it.
+            offset = value.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+            layout = {"shape": value.shape, "offset": offset, "strides": value.strides}
+            return {"kind": "view", "base": self.encode(base), "dtype": self.encode(value.dtype), **layout}
+        self.contents.arrays.append(value)
+        return {"kind": "array", "index": len(self.contents.arrays) - 1}
+
+    def _code(self, value: Any) -> Node | None:
+        if type(value) is functools.partial:
+            return {"kind": "partial", "parts": self.encode((value.func, value.args, value.keywords))}
+        if inspect.ismethod(value):
+            if value.__name__ != "transform":
+                raise TypeError(f"Cannot save the bound method {name_of(value)}")
+            return {"kind": "transform", "of": self.encode(value.__self__)}
+        if is_definition(value):
+            return {"kind": "definition", "name": name_of(value)}
+        return None
+
+    def _object(self, value: Any) -> Node:
+        name = name_of(type(value))
+        if isinstance(value, enum.Enum):
+            return {"kind": "enum", "class": name, "member": value.name}
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return {"kind": "namedtuple", "class": name, "items": self._items(value)}
+        if name.startswith("sklearn.") and is_trusted(type(value)) and (data := dump_estimator(value)):
+            self.contents.estimators.append(data)
+            return {"kind": "estimator", "index": len(self.contents.estimators) - 1}
+        # Other estimators, such as a pipeline with a user's step, are taken apart like any object.
+        attributes = {}
+        for key, attribute in _attributes(value).items():
+            if key in ROLES and attribute is not None and name.startswith("bmdp_agents."):
+                attributes[key] = self._part(ROLES[key], attribute)
+            else:
+                attributes[key] = self.encode(attribute)
+        return {"kind": "object", "class": name, "attributes": attributes}
+
+    def _part(self, role: str, part: Any) -> Any:
+        is_transform = inspect.ismethod(part) and part.__name__ == "transform"
+        core = part.__self__ if is_transform else part.func if type(part) is functools.partial else part
+        definition = core if is_definition(core) else type(core)
+        if type(core) in PLAIN or isinstance(core, np.ndarray):
+            return self.encode(part)
+        is_estimator = definition is not core and name_of(definition).startswith("sklearn.")
+        if is_trusted(definition) and (not is_estimator or dump_estimator(core)):
+            return self.encode(part)
+        return {"kind": "own", "role": role, "name": name_of(definition), "transform": is_transform}
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    kind = type(value)
+    if dataclasses.is_dataclass(kind) and not hasattr(value, "__dict__"):
+        attributes = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif (
+        hasattr(value, "__dict__")
+        and kind.__new__ is object.__new__
+        and not kind.__module__.startswith("torch")
+    ):
+        attributes = vars(value)
+    else:
+        raise TypeError(
+            f"Cannot save an instance of {name_of(kind)} without pickle. A part may hold numbers, strings, "
+            "arrays, containers, NumPy generators, scikit-learn estimators and plain objects made of those."
+        )
+    unsaved = {name for base in kind.__mro__ for name in vars(base).get("_unsaved", ())}
+    if hasattr(value, "_unsaved_now"):
+        unsaved |= set(value._unsaved_now())
+    return {key: attribute for key, attribute in attributes.items() if key not in unsaved}
