@@ -1,0 +1,124 @@
+"""Stable-Baselines3's PPO, A2C and DQN, shown the level and set up for short episodes."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bmdp_agents.protocols import Array
+
+try:
+    import stable_baselines3 as sb3
+    import torch
+    from stable_baselines3.common.logger import Logger
+except ImportError as error:
+    raise ImportError("the deep baselines need Stable-Baselines3: pip install 'bmdp-gym[sb3]'") from error
+
+# The library's defaults are made for millions of steps: PPO would update once in 100 episodes of 20 steps,
+# and DQN would refresh its target once in 500. These update often, and keep exploring.
+SETTINGS: dict[str, dict[str, Any]] = {
+    "PPO": {"n_steps": 256, "batch_size": 64, "n_epochs": 4, "learning_rate": 1e-3, "ent_coef": 0.01},
+    "A2C": {"n_steps": 16, "learning_rate": 2e-3, "ent_coef": 0.01},
+    "DQN": {
+        "learning_rate": 1e-3,
+        "batch_size": 64,
+        "buffer_size": 100_000,
+        "target_update_interval": 100,
+        "exploration_fraction": 0.3,
+    },
+}
+PIXEL_MAX = 255
+
+
+class DeepAgent:
+    """One of `SETTINGS`' algorithms behind our `learn` and `predict`. `settings` go to its constructor.
+
+    The network sees the flattened observation and, where the environment has a `horizon`, the level's
+    one-hot. `.model` is the Stable-Baselines3 model.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], algorithm: str, *, seed: int = 0, **settings: Any) -> None:
+        self._view = _NetworkView(env)
+        self._random_states: tuple[Any, Any, Any] | None = None
+        settings = {"policy": "MlpPolicy", "device": "cpu", **SETTINGS[algorithm], **settings}
+        with self._own_globals():
+            self.model = getattr(sb3, algorithm)(env=self._view, seed=seed, **settings)
+        if not settings.keys() & {"verbose", "tensorboard_log"}:
+            self.model.set_logger(Logger(None, []))  # the default leaves an empty folder behind each run
+
+    def learn(self, total_timesteps: int, callback: Any = None) -> "DeepAgent":
+        with self._own_globals():
+            self.model.learn(total_timesteps, callback, reset_num_timesteps=not self.model.num_timesteps)
+        return self
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Array, tuple[Array]]:
+        """Actions for a batch of observations. `state` carries each copy's level."""
+        space = self._view.env.observation_space
+        rows = list(gym.vector.utils.iterate(gym.vector.utils.batch_space(space, 1), observation))
+        levels = np.zeros(len(rows), dtype=int) if state is None else state[0]
+        if episode_start is not None:
+            levels = np.where(episode_start, 0, levels)
+        inputs = np.stack([self._view.inputs(row, level) for row, level in zip(rows, levels, strict=True)])
+        return self.model.predict(inputs, deterministic=deterministic)[0], (levels + 1,)
+
+    @contextmanager
+    def _own_globals(self) -> Iterator[None]:
+        """Stable-Baselines3 seeds and draws from the global generators: lend it some, then put ours back."""
+        callers, threads = _random_states(), torch.get_num_threads()
+        if self._random_states is not None:
+            _set_random_states(self._random_states)
+        torch.set_num_threads(1)  # quicker for networks this small, and the same on every machine
+        try:
+            yield
+        finally:
+            self._random_states = _random_states()
+            _set_random_states(callers)
+            torch.set_num_threads(threads)
+
+
+def _random_states() -> tuple[Any, Any, Any]:
+    return random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+
+
+def _set_random_states(states: tuple[Any, Any, Any]) -> None:
+    random.setstate(states[0])
+    np.random.set_state(states[1])  # noqa: NPY002
+    torch.set_rng_state(states[2])
+
+
+class _NetworkView(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        space = env.observation_space
+        pixels = (
+            isinstance(space, gym.spaces.Box) and space.dtype == np.uint8 and space.high.max() == PIXEL_MAX
+        )
+        self._scale = 1 / PIXEL_MAX if pixels else 1.0
+        self._width = gym.spaces.flatdim(space)
+        self._levels = (env.get_wrapper_attr("horizon") if env.has_wrapper_attr("horizon") else None) or 0
+        self._level = 0
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (self._width + self._levels,), np.float32)
+
+    def inputs(self, observation: Any, level: int) -> Array:
+        row = np.zeros(self._width + self._levels, np.float32)
+        row[: self._width] = (
+            np.asarray(gym.spaces.flatten(self.env.observation_space, observation)) * self._scale
+        )
+        if level < self._levels:
+            row[self._width + level] = 1
+        return row
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._level = 0
+        return self.inputs(observation, 0), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, *outcome = self.env.step(action)
+        self._level += 1
+        return self.inputs(observation, self._level), *outcome  # type: ignore[return-value]

@@ -1,0 +1,84 @@
+"""PPO with a random-network-distillation bonus (Burda et al. 2019), on a single value head."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bmdp_agents.baselines.deep import DeepAgent  # first: it says what to install if torch is missing
+
+# isort: split
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+
+WIDTH = 64  # as PPO's own networks
+PREDICTOR_LEARNING_RATE = 1e-3
+INPUT_CLIP = 5.0  # standard deviations, as in the paper
+
+
+class RNDAgent(DeepAgent):
+    """Adds to each reward `bonus` times how badly one network predicts a fixed random one on what came next.
+
+    As in the paper, inputs are standardised, and the error is divided by the spread of its discounted sums.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], *, bonus: float = 0.5, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, "PPO", seed=seed, **settings)
+        with self._own_globals():
+            self.novelty = Novelty(self.model.observation_space.shape[0], bonus)
+
+    def learn(self, total_timesteps: int, callback: Any = None) -> "RNDAgent":
+        super().learn(total_timesteps, [self.novelty] if callback is None else [self.novelty, callback])
+        return self
+
+
+class Novelty(BaseCallback):
+    """Adds the bonus to each finished rollout, then trains the predictor on it."""
+
+    model: Any
+
+    def __init__(self, n_inputs: int, bonus: float) -> None:
+        super().__init__()
+        self.bonus = bonus
+        self.target = _network(n_inputs, hidden_layers=1).requires_grad_(False)
+        self.predictor = _network(n_inputs, hidden_layers=2)
+        self.optimiser = torch.optim.Adam(self.predictor.parameters(), PREDICTOR_LEARNING_RATE)
+        self.input_moments, self.sum_moments = RunningMeanStd(shape=(n_inputs,)), RunningMeanStd()
+        self.discounted_sum = 0.0
+        self.arrivals: list[Any] = []
+
+    def errors(self, observations: Any) -> torch.Tensor:
+        scaled = (observations - self.input_moments.mean) / np.sqrt(self.input_moments.var + 1e-8)
+        inputs = torch.as_tensor(scaled.clip(-INPUT_CLIP, INPUT_CLIP), dtype=torch.float32)
+        return (self.predictor(inputs) - self.target(inputs)).square().mean(dim=1)
+
+    def _on_rollout_start(self) -> None:
+        self.arrivals = []
+
+    def _on_step(self) -> bool:
+        self.arrivals.append(self.locals["infos"][0].get("terminal_observation", self.locals["new_obs"][0]))
+        return True
+
+    def _on_rollout_end(self) -> None:
+        arrivals, buffer = np.array(self.arrivals), self.model.rollout_buffer
+        self.input_moments.update(arrivals)
+        errors, sums = self.errors(arrivals).detach().numpy(), []
+        for error in errors.tolist():
+            self.discounted_sum = self.model.gamma * self.discounted_sum + error
+            sums.append(self.discounted_sum)
+        self.sum_moments.update(np.array(sums))
+        buffer.rewards[:, 0] += self.bonus * errors / np.sqrt(self.sum_moments.var + 1e-8)
+        buffer.compute_returns_and_advantage(self.locals["values"], self.locals["dones"])
+        for _ in range(self.model.n_epochs):
+            for rows in torch.randperm(len(arrivals)).split(self.model.batch_size):
+                self.optimiser.zero_grad()
+                self.errors(arrivals[rows.numpy()]).mean().backward()
+                self.optimiser.step()
+
+
+def _network(n_inputs: int, hidden_layers: int) -> torch.nn.Sequential:
+    layers: list[torch.nn.Module] = [torch.nn.Linear(n_inputs, WIDTH)]
+    for _ in range(hidden_layers):
+        layers += [torch.nn.ReLU(), torch.nn.Linear(WIDTH, WIDTH)]
+    return torch.nn.Sequential(*layers)

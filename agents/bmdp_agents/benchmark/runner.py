@@ -1,0 +1,98 @@
+"""Running a sweep: check it, tune, then do whichever runs the folder does not hold yet."""
+
+import inspect
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from bmdp_agents.benchmark.agents import AGENTS, agent_factory
+from bmdp_agents.benchmark.result import Result
+from bmdp_agents.benchmark.settings import OPAQUE, Run
+from bmdp_agents.benchmark.single import training_env
+from bmdp_agents.benchmark.store import Store
+from bmdp_agents.benchmark.summary import runs_table
+from bmdp_agents.benchmark.sweep import Cell, Sweep
+from bmdp_agents.benchmark.sweep_file import load_sweep
+from bmdp_agents.benchmark.tasks import make_env
+from bmdp_agents.benchmark.workers import on_cluster, on_this_machine
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TUNING = "tuning"
+
+
+def run_sweep(
+    sweep: Sweep | str | Path,
+    out: str | Path,
+    *,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    redo: bool = False,
+    progress_bar: bool = False,
+) -> "pd.DataFrame":
+    """Run a sweep into the folder `out`, and return a row for each of its runs.
+
+    Runs that the folder holds are not repeated, unless they failed or `redo` is set. `jobs` is joblib's
+    number of processes (-1: every core); `scheduler` is a Dask scheduler's address.
+    """
+    if jobs == 0:
+        raise ValueError("jobs must be at least 1, or -1 for every core")
+    cells = (sweep if isinstance(sweep, Sweep) else load_sweep(sweep)).cells()
+    for cell in cells:
+        _check(cell)
+    Path(out).mkdir(parents=True, exist_ok=True)
+    place = partial(on_cluster, scheduler=scheduler) if scheduler else partial(on_this_machine, jobs=jobs)
+
+    def complete(store: Store, runs: list[Run], title: str) -> None:
+        distinct = {store.path(run): run for run in runs}.values()
+        missing = [run for run in distinct if redo or store.finished(run) is None]
+        done, hidden = len(distinct) - len(missing), not (progress_bar and runs)
+        with tqdm(desc=title, total=len(distinct), initial=done, unit="run", disable=hidden) as bar:
+            for result in place(missing) if missing else ():
+                store.save(result)
+                bar.update()
+
+    tuning, store = Store(Path(out, TUNING)), Store(Path(out))
+    complete(tuning, [run for c in cells for args in c.candidates for run in c.tuning_runs(args)], "tuning")
+    runs = [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
+    store.make_current(runs)
+    complete(store, sorted(runs, key=lambda run: run.seed), "runs")  # a sweep cut short has every row
+    return runs_table([Result.read(store.path(run)) for run in runs])
+
+
+def _best_candidate(cell: Cell, result_of: Callable[[Run], Result | None]) -> dict[str, Any]:
+    """Fewest failures, then most runs solved, then soonest solved, then the highest final value."""
+
+    def badness(candidate: dict[str, Any]) -> tuple[float, ...]:
+        results = [result for run in cell.tuning_runs(candidate) if (result := result_of(run))]
+        times = [result.solved_at for result in results if result.solved_at is not None]
+        return -len(results), -len(times), sum(times), -fmean([r.value or 0.0 for r in results] or [0.0])
+
+    return min(cell.candidates, key=badness)
+
+
+def _check(cell: Cell) -> None:
+    """Refuse a misspelt name or argument before any run starts."""
+    task, method = cell.run.task, cell.run.method
+    if f'"{OPAQUE}"' in json.dumps(cell.run.settings()):
+        raise ValueError(
+            f"{method.label!r} on {task.label!r}: a sweep's settings are compared with stored ones, so they "
+            "must be plain data, or classes and functions defined at the top of a module"
+        )
+    try:
+        make_env(task, 0, for_evaluation=True).close()
+        with training_env(cell.run) as env:
+            for candidate in cell.candidates:
+                factory = agent_factory(cell.runs(candidate)[0].method, cell.run.budget)
+                if method.agent in AGENTS:
+                    factory(env, seed=0)
+                else:  # whatever else goes wrong in a user's agent is that run's failure
+                    inspect.signature(factory).bind(env, seed=0)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{method.label} on {task.label}: {error}") from error

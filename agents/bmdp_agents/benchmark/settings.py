@@ -1,0 +1,111 @@
+"""Everything that decides the outcome of one run: a task, an agent, a budget and a seed."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bmdp_agents.benchmark.solved import EVAL_EPISODES
+
+OPAQUE = "opaque object"  # marks a setting of which only the repr could be kept
+
+
+@dataclass(frozen=True)
+class Task:
+    """An environment, and how policies are judged on it.
+
+    `env` is a Gymnasium id, a name in `tasks.TASKS`, or `module:Name` of a function that makes an
+    environment. `eval_args` override `args` in evaluation alone. `threshold` is the value that counts as
+    solved, for tasks with no known optimum. `checkpoints` asks for that many evenly spaced evaluations in
+    place of one every 5%.
+    """
+
+    env: str | Callable[..., Any]
+    args: dict[str, Any] = field(default_factory=dict)
+    horizon: int | None = None
+    label: str = ""
+    eval_args: dict[str, Any] = field(default_factory=dict)
+    threshold: float | None = None
+    eval_episodes: int = EVAL_EPISODES
+    checkpoints: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or default_label(self.env, self.args))
+
+
+@dataclass(frozen=True)
+class Method:
+    """An agent with its arguments: a name in `agents.AGENTS`, `module:Name`, or such a class itself."""
+
+    agent: str | Callable[..., Any]
+    args: dict[str, Any] = field(default_factory=dict)
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or default_label(self.agent, self.args))
+
+
+@dataclass(frozen=True)
+class Budget:
+    amount: int
+    unit: str = "episodes"
+
+    def __post_init__(self) -> None:
+        if self.unit not in ("episodes", "steps"):
+            raise ValueError(f"a budget is in 'episodes' or 'steps', not {self.unit!r}")
+        if self.amount < 1:
+            raise ValueError(f"{self.unit} must be at least 1, not {self.amount}")
+
+    @classmethod
+    def of(cls, episodes: int | None = None, steps: int | None = None) -> "Budget | None":
+        if episodes is not None and steps is not None:
+            raise ValueError("give a budget in episodes or in steps, not both")
+        if steps is not None:
+            return cls(steps, "steps")
+        return None if episodes is None else cls(episodes)
+
+
+class Seeds(NamedTuple):
+    instance: int
+    env: int
+    agent: int
+    evaluation: int
+
+    @classmethod
+    def of(cls, seed: int) -> "Seeds":
+        """Seed n plays task instance n; the other three streams are independent of it and each other."""
+        return cls(seed, *np.random.SeedSequence(seed).generate_state(3).tolist())
+
+
+@dataclass(frozen=True)
+class Run:
+    task: Task
+    method: Method
+    budget: Budget
+    seed: int = 0
+    stop_when_solved: bool = False
+
+    def settings(self) -> dict[str, Any]:
+        """The run as plain data, with classes and functions by name."""
+        return json.loads(json.dumps(asdict(self), default=_plain))
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def default_label(part: Any, args: dict[str, Any]) -> str:
+    name = part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
+    return " ".join([name, *(f"{key}={getattr(value, '__name__', value)}" for key, value in args.items())])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    name = getattr(value, "__qualname__", "<")
+    if "<" not in name:
+        return f"{value.__module__}:{name}"
+    return {OPAQUE: repr(value)}

@@ -1,0 +1,40 @@
+"""The one definition of "solved".
+
+The greedy policy gets 90% of the way from the uniform policy's value to the optimal value, at three
+checkpoints running. The first of the three is the figure.
+"""
+
+from collections.abc import Sequence
+
+SHARE_OF_GAP = 0.9
+CHECKPOINTS_RUNNING = 3  # one lucky evaluation does not count
+CHECKPOINT_GROWTH = 0.05  # so the figure is at most 5% late
+EVAL_EPISODES = 200
+ROUNDING = 1e-9  # a mean of equal values may fall this far short of them
+
+
+def threshold_between(uniform_value: float, optimal_value: float) -> float:
+    return uniform_value + SHARE_OF_GAP * (optimal_value - uniform_value)
+
+
+def checkpoints(budget: int, count: int | None = None) -> list[int]:
+    """When to evaluate: about 5% apart or, given a `count`, evenly. The last is at the budget."""
+    if count is not None:
+        count = min(count, budget)
+        return [budget * k // count for k in range(1, count + 1)]
+    points = [1]
+    while points[-1] < budget:
+        points.append(min(budget, points[-1] + max(1, int(points[-1] * CHECKPOINT_GROWTH))))
+    return points
+
+
+def first_solved(values: Sequence[float], threshold: float | None) -> int | None:
+    """The index of the checkpoint at which a learning curve counts as solved, if there is one."""
+    if threshold is None:
+        return None
+    running = 0
+    for index, value in enumerate(values):
+        running = running + 1 if value >= threshold - ROUNDING else 0
+        if running == CHECKPOINTS_RUNNING:
+            return index - running + 1
+    return None

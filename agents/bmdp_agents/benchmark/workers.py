@@ -1,0 +1,57 @@
+"""Where runs happen: in this process, in joblib's, or on a Dask cluster. Results come back by value."""
+
+from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool
+
+from bmdp_agents.benchmark.result import Result
+from bmdp_agents.benchmark.settings import Run
+from bmdp_agents.benchmark.single import attempt, blank_result
+
+CONNECT_SECONDS = 10
+
+
+def on_this_machine(runs: list[Run], jobs: int) -> Iterator[Result]:
+    """Results as they finish. With one job they run in this process."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    def play(batch: dict[int, Run]) -> Iterator[tuple[int, Result]]:
+        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
+        return pool(delayed(_numbered)(index, run) for index, run in batch.items())
+
+    waiting = dict(enumerate(runs))
+    while waiting:
+        try:
+            for index, result in play(dict(waiting)):
+                del waiting[index]
+                yield result
+        except BrokenProcessPool:
+            # One of the runs in hand killed its process and the pool with it. Alone, it shows which.
+            for index in list(waiting)[: effective_n_jobs(jobs)]:
+                run = waiting.pop(index)
+                try:
+                    yield from (result for _, result in play({index: run}))
+                except BrokenProcessPool as error:
+                    yield blank_result(run, f"{error}\nThe run's process died: a crash, or out of memory")
+
+
+def _numbered(index: int, run: Run) -> tuple[int, Result]:
+    return index, attempt(run)
+
+
+def on_cluster(runs: list[Run], scheduler: str) -> Iterator[Result]:
+    """Results as they finish. Dask gives a dead worker's runs to another."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise ImportError("a scheduler needs Dask: pip install 'bmdp-gym[dask]'") from error
+
+    with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+        futures = dict(zip(client.map(attempt, runs, pure=False), runs, strict=True))
+        for future in as_completed(futures, loop=client.loop):
+            if future.cancelled():
+                raise ConnectionError(
+                    f"lost the scheduler at {scheduler}; the same command goes on from here"
+                )
+            run, failure = futures.pop(future), future.exception()
+            yield future.result() if failure is None else blank_result(run, repr(failure))
+            future.release()  # or a worker's death would have it computed again
