@@ -5,7 +5,9 @@ from bmdp_gym.emissions import Emission
 from bmdp_gym.emit import EmitObservation
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.overlap import decoding_error
 from bmdp_gym.registration import ENV_IDS, register_all
+from bmdp_gym.regret import RecordRegret
 from bmdp_gym.toy_text import from_toy_text
 from bmdp_gym.vector import BlockMDPVectorEnv
 
@@ -16,6 +18,8 @@ __all__ = [
     "Emission",
     "EmitObservation",
     "LatentMDP",
+    "RecordRegret",
+    "decoding_error",
     "emissions",
     "from_toy_text",
     "planning",

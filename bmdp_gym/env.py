@@ -55,6 +55,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         self._block = max(1, BLOCK_VALUES // int(np.prod(self.observation_space.shape or ())))
         self._discrete = isinstance(self.observation_space, gym.spaces.Discrete)
         self._path: list[int] = []
+        self._actions: list[int] = []
         self._carry: Any = None
 
     @cached_property
@@ -77,7 +78,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         self._rng = rng = self.np_random
         state = int(self.mdp.sample_initial(1, rng)[0])
-        self._path = [state]
+        self._path, self._actions = [state], []
         self._carry = self.emission.initial(1, rng)
         return self._observe(state, 0), {"latent_state": state, "level": 0}
 
@@ -96,6 +97,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         draws = self._draws
         state, reward = self.mdp.sample_one(level - 1, path[-1], index, draws.pop(), draws.pop(), self._rng)
         path.append(state)
+        self._actions.append(index)
         info = {"latent_state": state, "level": level}
         return self._observe(state, level), reward, level == self.horizon, False, info
 
@@ -108,7 +110,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             return None
         if not self._path:
             raise ResetNeeded("render() was called before reset()")
-        return render(self.render_mode, self.mdp, self._path, self._observation)
+        return render(self.render_mode, self.mdp, self.emission, self._path, self._observation)
 
     def _observe(self, state: int, level: int) -> Any:
         row = level % self._block

@@ -25,6 +25,8 @@ class LatentMDP:
         terminal: states that absorb with no reward until the horizon, as indices or a mask.
     """
 
+    backdrop: np.ndarray | None = None  # a picture of the task, where states are cells of a square grid
+
     def __init__(
         self,
         initial: ArrayLike,
@@ -71,11 +73,6 @@ class LatentMDP:
     def transitions(self) -> np.ndarray:
         """[H,S,A,S], a read-only view; stationary tasks repeat one table without copying it."""
         return np.broadcast_to(self._transitions, (self.horizon, *self._transitions.shape[1:]))
-
-    @property
-    def backdrop(self) -> np.ndarray | None:
-        """A picture of the task, if its states are the cells of a square grid."""
-        return None
 
     def expected_rewards(self, level: int) -> np.ndarray:
         """The mean reward of each state and action at a level, [S,A]."""

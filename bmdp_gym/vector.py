@@ -90,7 +90,7 @@ class BlockMDPVectorEnv(VectorEnv):
         if not self._paths:
             raise ResetNeeded("render() was called before reset()")
         copies = zip(np.transpose(self._paths).tolist(), self._observations, strict=True)
-        return tuple(render(self.render_mode, self.mdp, path, observation) for path, observation in copies)
+        return tuple(render(self.render_mode, self.mdp, self.emission, *copy) for copy in copies)
 
     def _shown(self, observations: np.ndarray) -> np.ndarray:
         if self.render_mode:

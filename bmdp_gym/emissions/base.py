@@ -77,6 +77,8 @@ def is_additive(emission: Emission) -> bool:
 class Wrapped:
     """An emission that transforms another's observations and loses nothing of them."""
 
+    is_wrapper = True
+
     def __init__(self, inner: Emission, space: gym.spaces.Space) -> None:
         self.inner = inner
         self.space: Any = space
@@ -93,3 +95,9 @@ class Wrapped:
 
     def transform(self, observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+
+def layers(emission: Any) -> list[Any]:
+    """An emission and those that our level, rotation and distractor wrappers hold, outermost first."""
+    inner = emission.inner if getattr(emission, "is_wrapper", False) else None
+    return [emission] if inner is None else [emission, *layers(inner)]

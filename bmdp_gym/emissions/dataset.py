@@ -17,7 +17,7 @@ class Dataset(Memoryless):
         X: [n, ...] numbers, shown as float32; uint8 images [n, height, width, channels] stay uint8.
         y: [n] labels of any sortable kind.
         classes: the label that each state shows; by default all labels, sorted.
-        bounds: the space's (low, high), so that two splits can share a space; by default each feature's range.
+        bounds: the space's (low, high), for two splits to share; by default each feature's range.
     """
 
     def __init__(
@@ -56,6 +56,14 @@ class Dataset(Memoryless):
     ) -> tuple[np.ndarray, Any]:
         offsets = (rng.random(len(states)) * self._counts[states]).astype(np.int64)
         return self.rows.take(self._starts[states] + offsets, axis=0), carry
+
+    def held_out_pair(self) -> tuple["Dataset", "Dataset"]:
+        """Two emissions on alternate rows of each class; a class of one row is in both."""
+        odd = (np.arange(len(self.rows)) - self._starts[self.row_states]) % 2 == 1
+        second = odd | (self._counts[self.row_states] == 1)
+        return Dataset(self.rows[~odd], self.row_states[~odd]), Dataset(
+            self.rows[second], self.row_states[second]
+        )
 
 
 def _features(X: Any) -> np.ndarray:

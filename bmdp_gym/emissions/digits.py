@@ -27,7 +27,7 @@ class Digits(Memoryless):
     def __init__(self, n_states: int, *, split: str = "train", instance: int = 0) -> None:
         if split not in ("train", "test"):
             raise ValueError(f"split must be 'train' or 'test', got {split!r}")
-        self.n_states, self.split = integer("n_states", n_states, 1), split
+        self.n_states, self.split, self.instance = integer("n_states", n_states, 1), split, instance
         places = len(str(self.n_states - 1))
         check_entries("the digit codes", 10**places)
         numbers = instance_rng(instance, "emission").permutation(10**places)[: self.n_states]
@@ -40,6 +40,13 @@ class Digits(Memoryless):
     ) -> tuple[np.ndarray, Any]:
         images, _ = self.images.sample(self.codes[states].ravel(), levels, None, rng)
         return images.reshape(len(states), -1), carry
+
+    def held_out_pair(self) -> tuple["Digits", "Digits"]:
+        """This emission on the training images, and on the test images."""
+        return (
+            Digits(self.n_states, split="train", instance=self.instance),
+            Digits(self.n_states, split="test", instance=self.instance),
+        )
 
 
 @cache

@@ -15,6 +15,8 @@ class Distracted:
     Each chain has `n_values` values, and is redrawn uniformly with probability `redraw` at every step.
     """
 
+    is_wrapper = True
+
     def __init__(
         self,
         inner: Emission,

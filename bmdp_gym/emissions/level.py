@@ -43,6 +43,8 @@ class _LevelOneHot(Wrapped):
 
 
 class _AdditiveLevel(Additive):
+    is_wrapper = True
+
     def __init__(self, inner: Any, horizon: int) -> None:
         self.inner, self.n_states = inner, inner.n_states
         self.space = _one_hot_space(inner.space, horizon)

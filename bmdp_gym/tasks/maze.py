@@ -32,20 +32,20 @@ class Maze(LatentMDP):
         transitions = (1 - slip) * intended + slip * intended.mean(axis=1, keepdims=True)
         rewards = np.broadcast_to(cells[self.goal], transitions.shape)
         super().__init__(cells[0], transitions, rewards, horizon, terminal=[self.goal])
+        self.backdrop = self._draw()
 
-    @property
-    def backdrop(self) -> np.ndarray:
+    def _draw(self) -> np.ndarray:
         """The walls and the goal, 48×48×3 uint8."""
         tiles = np.full((SIDE * SIDE, CELL, CELL, 3), FLOOR, dtype=np.uint8)
         tiles[self.goal, 1:-1, 1:-1] = GOAL
-        up, right, down, left = self.destinations.T == np.arange(SIDE * SIDE)
+        up, right, down, left = np.equal(self.destinations.T, np.arange(SIDE * SIDE))
         tiles[up, 0] = tiles[right, :, -1] = tiles[down, -1] = tiles[left, :, 0] = WALL
         tiles[:, :: CELL - 1, :: CELL - 1] = WALL
         return tiles.reshape(SIDE, SIDE, CELL, CELL, 3).swapaxes(1, 2).reshape(SIDE * CELL, SIDE * CELL, 3)
 
 
 def _carve(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """A random depth-first spanning tree: where each move leads [S,4], and the distance from the start [S]."""
+    """A random depth-first tree: where each move leads [S,4], and each cell's distance from the start."""
     destinations = np.repeat(np.arange(SIDE * SIDE)[:, None], len(MOVES), axis=1)
     distances = np.full(SIDE * SIDE, -1)
     distances[0] = 0

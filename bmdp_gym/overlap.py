@@ -1,0 +1,80 @@
+"""How far an emission is from the disjoint blocks that the theory assumes."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bmdp_gym.arguments import integer
+from bmdp_gym.emissions import Emission
+from bmdp_gym.emissions.base import layers
+
+CHUNK = 1000  # observations scored at a time, which bounds memory
+BAYES_SAMPLES, CLASSIFIER_SAMPLES = 100_000, 3000
+MAX_FEATURES = 64  # wider observations are cut to their principal components, to keep classifiers quick
+
+
+def decoding_error(
+    source: Emission | gym.Env,
+    n_states: int | None = None,
+    *,
+    samples: int | None = None,
+    level: int = 0,
+    seed: int = 0,
+) -> float:
+    """Estimate how often the best decoder mistakes the state, all states being equally likely; 0 is disjoint.
+
+    With an emission that has `log_likelihood(observations) -> [n, S]`, this is a Monte Carlo estimate of
+    the Bayes error. Otherwise it is the held-out error of the better of a nearest-neighbour and a linear
+    classifier, which estimates an upper bound; emissions of real data are judged on rows that it never saw.
+
+    Args:
+        source: an emission, or an environment that has one.
+        n_states: needed only for an emission with no such attribute.
+        samples: observations to score; 100,000 with a likelihood and 3,000 without.
+        level: the level at which to sample.
+    """
+    emission: Any = source
+    if isinstance(source, gym.Env | gym.vector.VectorEnv):
+        holder: Any = source
+        read = holder.get_wrapper_attr if isinstance(source, gym.Env) else holder.unwrapped.__getattribute__
+        emission = read("emission")
+        n_states = n_states or getattr(getattr(holder.unwrapped, "mdp", None), "n_states", None)
+    n_states = integer("n_states", getattr(emission, "n_states", None) if n_states is None else n_states, 1)
+    emission = layers(emission)[-1]  # the level, distractors and rotations neither add nor hide anything
+    exact = hasattr(emission, "log_likelihood")
+    if samples is None:
+        samples = BAYES_SAMPLES if exact else max(CLASSIFIER_SAMPLES, 4 * n_states)
+    states = np.arange(integer("samples", samples, 2 * n_states)) % n_states
+    rng = np.random.default_rng(seed)
+
+    def draw(emitter: Emission, chunk: np.ndarray) -> np.ndarray:
+        return emitter.sample(chunk, np.full(len(chunk), level), emitter.initial(len(chunk), rng), rng)[0]
+
+    if exact:
+        chunks = np.array_split(states, -(-len(states) // CHUNK))
+        guesses = [
+            emission.log_likelihood(draw(emission, chunk))[:, :n_states].argmax(axis=1) for chunk in chunks
+        ]
+        return float(np.mean(np.concatenate(guesses) != states))
+    seen, unseen = emission.held_out_pair() if hasattr(emission, "held_out_pair") else (emission, emission)
+    return _classifier_error(draw(seen, states), draw(unseen, states), states) if n_states > 1 else 0.0
+
+
+def _classifier_error(train: np.ndarray, test: np.ndarray, states: np.ndarray) -> float:
+    from sklearn.decomposition import PCA
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    train, test = (rows.reshape(len(states), -1).astype(np.float32) for rows in (train, test))
+    if min(train.shape) > MAX_FEATURES:
+        reduction = PCA(MAX_FEATURES, svd_solver="randomized", random_state=0).fit(train)
+        train, test = reduction.transform(train), reduction.transform(test)
+    classifiers = [
+        KNeighborsClassifier(1),
+        make_pipeline(StandardScaler(), KNeighborsClassifier(min(5, len(states)))),
+        make_pipeline(StandardScaler(), RidgeClassifier()),
+    ]
+    return min(float(np.mean(each.fit(train, states).predict(test) != states)) for each in classifiers)
