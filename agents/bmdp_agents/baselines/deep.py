@@ -1,6 +1,7 @@
 """Stable-Baselines3's PPO, A2C and DQN, shown the level and set up for short episodes."""
 
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from bmdp_agents.protocols import Array
 try:
     import stable_baselines3 as sb3
     import torch
+    from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import Logger
 except ImportError as error:
     raise ImportError("the deep baselines need Stable-Baselines3: pip install 'bmdp-gym[sb3]'") from error
@@ -20,7 +22,7 @@ except ImportError as error:
 # The library's defaults are made for millions of steps: PPO would update once in 100 episodes of 20 steps,
 # and DQN would refresh its target once in 500. These update often, and keep exploring.
 SETTINGS: dict[str, dict[str, Any]] = {
-    "PPO": {"n_steps": 256, "batch_size": 64, "n_epochs": 4, "learning_rate": 1e-3, "ent_coef": 0.01},
+    "PPO": {"n_steps": 256, "learning_rate": 1e-3, "ent_coef": 0.01},
     "A2C": {"n_steps": 16, "learning_rate": 2e-3, "ent_coef": 0.01},
     "DQN": {
         "learning_rate": 1e-3,
@@ -42,6 +44,7 @@ class DeepAgent:
 
     def __init__(self, env: gym.Env[Any, Any], algorithm: str, *, seed: int = 0, **settings: Any) -> None:
         self._view = _NetworkView(env)
+        self._callbacks: list[BaseCallback] = []
         self._random_states: tuple[Any, Any, Any] | None = None
         settings = {"policy": "MlpPolicy", "device": "cpu", **SETTINGS[algorithm], **settings}
         with self._own_globals():
@@ -49,9 +52,14 @@ class DeepAgent:
         if not settings.keys() & {"verbose", "tensorboard_log"}:
             self.model.set_logger(Logger(None, []))  # the default leaves an empty folder behind each run
 
-    def learn(self, total_timesteps: int, callback: Any = None) -> "DeepAgent":
+    def learn(self, total_timesteps: int | None = None, *, episodes: int | None = None) -> "DeepAgent":
+        """Take this many steps, rounded up to a whole rollout, or this many episodes."""
+        if (total_timesteps is None) == (episodes is None):
+            raise ValueError("give either total_timesteps or episodes")
+        callbacks = [*self._callbacks] if episodes is None else [*self._callbacks, _EpisodeBudget(episodes)]
+        steps = sys.maxsize if total_timesteps is None else total_timesteps
         with self._own_globals():
-            self.model.learn(total_timesteps, callback, reset_num_timesteps=not self.model.num_timesteps)
+            self.model.learn(steps, callbacks, reset_num_timesteps=not self.model.num_timesteps)
         return self
 
     def predict(
@@ -89,6 +97,29 @@ def _set_random_states(states: tuple[Any, Any, Any]) -> None:
     random.setstate(states[0])
     np.random.set_state(states[1])  # noqa: NPY002
     torch.set_rng_state(states[2])
+
+
+class _EpisodeBudget(BaseCallback):
+    """Stops after so many episodes, and lowers DQN's ε by them: their length in steps is not known ahead."""
+
+    model: Any
+
+    def __init__(self, episodes: int) -> None:
+        super().__init__()
+        self.episodes, self.done = episodes, 0
+
+    def _on_training_start(self) -> None:
+        self.schedule: Any = getattr(self.model, "exploration_schedule", None)
+        if self.schedule:
+            self.model.exploration_schedule = lambda _: self.schedule(1 - self.done / self.episodes)
+
+    def _on_step(self) -> bool:
+        self.done += int(self.locals["dones"][0])
+        return self.done < self.episodes
+
+    def _on_training_end(self) -> None:
+        if self.schedule:
+            self.model.exploration_schedule = self.schedule
 
 
 class _NetworkView(gym.Wrapper[Any, Any, Any, Any]):

@@ -27,10 +27,7 @@ class RNDAgent(DeepAgent):
         super().__init__(env, "PPO", seed=seed, **settings)
         with self._own_globals():
             self.novelty = Novelty(self.model.observation_space.shape[0], bonus)
-
-    def learn(self, total_timesteps: int, callback: Any = None) -> "RNDAgent":
-        super().learn(total_timesteps, [self.novelty] if callback is None else [self.novelty, callback])
-        return self
+        self._callbacks.append(self.novelty)
 
 
 class Novelty(BaseCallback):

@@ -41,9 +41,16 @@ def run_sweep(
     Runs that the folder holds are not repeated, unless they failed or `redo` is set. `jobs` is joblib's
     number of processes (-1: every core); `scheduler` is a Dask scheduler's address.
     """
+    sweep = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
+    return runs_table(sweep_results(sweep, out, jobs, scheduler, redo, progress_bar))
+
+
+def sweep_results(
+    sweep: Sweep, out: str | Path, jobs: int, scheduler: str | None, redo: bool, progress_bar: bool
+) -> list[Result]:
     if jobs == 0:
         raise ValueError("jobs must be at least 1, or -1 for every core")
-    cells = (sweep if isinstance(sweep, Sweep) else load_sweep(sweep)).cells()
+    cells = sweep.cells()
     for cell in cells:
         _check(cell)
     Path(out).mkdir(parents=True, exist_ok=True)
@@ -63,7 +70,7 @@ def run_sweep(
     runs = [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
     store.make_current(runs)
     complete(store, sorted(runs, key=lambda run: run.seed), "runs")  # a sweep cut short has every row
-    return runs_table([Result.read(store.path(run)) for run in runs])
+    return [Result.read(store.path(run)) for run in runs]
 
 
 def _best_candidate(cell: Cell, result_of: Callable[[Run], Result | None]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """One run: train an agent within its budget, and evaluate it at each checkpoint."""
 
+import inspect
 import threading
 import time
 import traceback
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bmdp_agents.base import Agent
 from bmdp_agents.benchmark import memory
 from bmdp_agents.benchmark.agents import agent_factory, sees_true_states
 from bmdp_agents.benchmark.evaluation import Evaluator, step_limit
@@ -84,6 +84,15 @@ def training_env(run: Run) -> Env:
     return show_true_states(env) if sees_true_states(run.method) else env
 
 
+def learn_within(agent: Any, budget: Budget, env: Env) -> None:
+    if budget.unit == "steps":
+        agent.learn(total_timesteps=budget.amount)
+    elif "episodes" in inspect.signature(agent.learn).parameters:
+        agent.learn(episodes=budget.amount)
+    else:
+        agent.learn(total_timesteps=budget.amount * step_limit(env))
+
+
 def _measure(run: Run, result: Result) -> None:
     memory.reset_peak()
     evaluator = Evaluator(
@@ -120,7 +129,7 @@ class _Trial:
         with threadpool_limits(1):  # sums then add up in the same order on every machine
             start = time.process_time()
             with suppress(_Stop):
-                self._learn()
+                learn_within(self.agent, self.run.budget, self.meter)
                 # An agent that stops by itself keeps its policy, so it may be confirmed where it stands.
                 for _ in range(CHECKPOINTS_RUNNING):
                     self._checkpoint()
@@ -128,15 +137,6 @@ class _Trial:
         for name in ("n_states", "stable_after"):
             count = getattr(self.agent, name, None)
             setattr(self.result, name, int(count) if isinstance(count, int | np.integer) else None)
-
-    def _learn(self) -> None:
-        budget = self.run.budget
-        if budget.unit == "steps":
-            self.agent.learn(total_timesteps=budget.amount)
-        elif isinstance(self.agent, Agent):
-            self.agent.learn(episodes=budget.amount)
-        else:
-            self.agent.learn(total_timesteps=budget.amount * step_limit(self.meter))
 
     def _checkpoint(self) -> None:
         start, meter, result = time.process_time(), self.meter, self.result

@@ -1,0 +1,3 @@
+from bmdp_agents.cli import main
+
+raise SystemExit(main())
