@@ -12,12 +12,11 @@ import numpy as np
 
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
 from bmdp_agents.runtime.arguments import optional_number, whole_number
-from bmdp_agents.runtime.envs import as_env, is_vector, resolve_horizon, spaces_of
+from bmdp_agents.runtime.envs import EnvShape, as_env, is_vector
 from bmdp_agents.runtime.interrupts import DeferredInterrupt
 from bmdp_agents.runtime.levels import LevelReader, LevelTable
 from bmdp_agents.runtime.loading import loader
 from bmdp_agents.runtime.loop import Goal, Loop
-from bmdp_agents.runtime.observations import ObservationReader
 from bmdp_agents.runtime.recording import Recording
 from bmdp_agents.runtime.reporting import Callbacks, LogWriter, ProgressBar, SB3Model
 from bmdp_agents.runtime.vector_loop import VectorLoop
@@ -44,12 +43,15 @@ class Agent(SB3Model):
         env_seed: int | None = None,
     ) -> None:
         self.env = as_env(env)
-        observation_space, action_space = spaces_of(self.env)
-        self.horizon = resolve_horizon(self.env, horizon)
+        self._shape = EnvShape(self.env, horizon, self._keeps_discrete)
+        self._reader, self.horizon, self.n_actions = (
+            self._shape.reader,
+            self._shape.horizon,
+            self._shape.n_actions,
+        )
         if not isinstance(discount, Real) or not (0 < discount < 1 or (self.horizon and discount == 1)):
             raise ValueError(f"discount must be above 0 and, with no horizon, below 1, not {discount!r}")
         self.discount = 1.0 if self.horizon else float(discount)
-        self.n_actions = int(action_space.n)
         self.num_episodes = 0
         self.num_timesteps = 0
         self.seed = optional_number("seed", seed)
@@ -59,14 +61,11 @@ class Agent(SB3Model):
         self.env_seed = int(env_seeds.generate_state(1)[0]) if env_seed is None else env_seed
         # Hashed, so that neighbouring values of env_seed share no episodes.
         self._reset_seed = int(np.random.SeedSequence(self.env_seed).generate_state(1)[0])
-        self._first_action = int(action_space.start)
-        self._reader = ObservationReader(observation_space, self._keeps_discrete)
         self._levels: LevelReader | LevelTable = LevelTable()
         if self.horizon and not self._reader.n_discrete:
             self._levels = LevelReader(self.horizon, np.random.default_rng(level_seeds))
         self._running: dict[int, Recording] = {}
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_EPISODES)
-        self._env_horizon = self.horizon if horizon == "auto" else None
 
     def learn(
         self,
@@ -125,19 +124,13 @@ class Agent(SB3Model):
                     self._require_no_level(row, self.horizon)
             actions = self._greedy(rows, np.maximum(levels, 0))
             state = (np.where(levels == NONE, NONE, levels + 1),)
-        actions = np.asarray(actions, np.int64) + self._first_action
+        actions = np.asarray(actions, np.int64) + self._shape.first_action
         return (actions if batched else actions[0]), state
 
     def set_env(self, env: Any) -> None:
         """Go on learning from another environment with the same spaces and horizon."""
         env = as_env(env)
-        observation_space, action_space = spaces_of(env)
-        self._reader.require_space(observation_space)
-        if (action_space.n, action_space.start) != (self.n_actions, self._first_action):
-            own = f"{self.n_actions} actions from {self._first_action}"
-            raise ValueError(f"The environment's action space is {action_space}, but the agent has {own}")
-        if self._env_horizon and (horizon := resolve_horizon(env, "auto")) not in (None, self.horizon):
-            raise ValueError(f"The environment's horizon is {horizon}, but the agent's is {self.horizon}")
+        self._shape.require(env)
         self.env = env
 
     def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:

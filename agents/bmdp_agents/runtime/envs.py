@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents.runtime.arguments import optional_number
+from bmdp_agents.runtime.observations import ObservationReader
 
 MAX_HORIZON = 100_000  # learners keep a table per level
 
@@ -31,7 +32,28 @@ def as_env(env: Any) -> Any:
     return env
 
 
-def spaces_of(env: Any) -> tuple[gym.Space, gym.spaces.Discrete]:
+class EnvShape:
+    """The spaces and horizon that something was built for, in a form that can be saved."""
+
+    def __init__(self, env: Any, horizon: Any, keep_discrete: bool = False) -> None:
+        observations, actions = _spaces(env)
+        self.reader = ObservationReader(observations, keep_discrete)
+        self.n_actions, self.first_action = int(actions.n), int(actions.start)
+        self.horizon = _horizon(env, horizon)
+        self.follows_env = self.horizon is not None and horizon == "auto"
+
+    def require(self, env: Any) -> None:
+        """Raise unless `env` has the same spaces and, if the horizon was read from one, the same horizon."""
+        observations, actions = _spaces(env)
+        if self.follows_env and (horizon := _horizon(env, "auto")) not in (None, self.horizon):
+            raise ValueError(f"The environment's horizon is {horizon}, but training had {self.horizon}")
+        self.reader.require_space(observations)
+        trained = gym.spaces.Discrete(self.n_actions, start=self.first_action)
+        if (actions.n, actions.start) != (trained.n, trained.start):
+            raise ValueError(f"The action space is {actions}, but training had {trained}")
+
+
+def _spaces(env: Any) -> tuple[gym.Space, gym.spaces.Discrete]:
     """The observation space and the action space of one copy."""
     if isinstance(env, gym.vector.VectorEnv):
         observations, actions = env.single_observation_space, env.single_action_space
@@ -51,7 +73,7 @@ def innermost(env: Any) -> Any:
     return innermost(env.envs[0]) if "envs" in vars(env) else env
 
 
-def resolve_horizon(env: Any, horizon: Any) -> int | None:
+def _horizon(env: Any, horizon: Any) -> int | None:
     """The horizon as given or, for "auto", the environment's `horizon` attribute if it has one."""
     if isinstance(horizon, str) and horizon == "auto":
         found = set(_declared_horizons(env))

@@ -95,10 +95,9 @@ class Loop:
         """Step until there is something to learn from. False if learning is to stop."""
         agent, step, on_step, interrupt = self.agent, self.env.step, goal.on_step, goal.interrupt
         act, read, horizon = agent._act, agent._reader.read, agent.horizon
-        n_actions, first_action, last_timestep = agent.n_actions, agent._first_action, goal.timesteps
-        observations, actions, rewards = recording.observations, recording.actions, recording.rewards
+        n_actions, first_action, last_timestep = agent.n_actions, agent._shape.first_action, goal.timesteps
         length = horizon or SEGMENT_STEPS
-        row = observations[-1]
+        row = recording.observations[-1]
         while True:
             action = act(row, recording.steps if horizon else 0, 0)
             if type(action) is not int or not 0 <= action < n_actions:
@@ -108,12 +107,9 @@ class Loop:
             row, reward = read(observation), float(reward)
             if reward - reward:  # NaN, which is true, unless the reward is finite
                 raise ValueError(f"The environment gave the reward {reward}; rewards must be finite")
-            observations.append(row)
-            actions.append(action)
-            rewards.append(reward)
-            recording.steps += 1
+            recording.add(action, reward, row)
             ended = complete = terminated or truncated
-            if ended or len(rewards) == length:
+            if ended or len(recording.rewards) == length:
                 at_horizon = recording.steps == horizon
                 ended, complete = bool(ended or at_horizon), True
                 self.hand_over(0, bool(terminated or at_horizon), ended, goal)

@@ -17,6 +17,12 @@ class Recording:
         self.steps = 0
         self.total_reward = 0.0  # of what was taken
 
+    def add(self, action: int, reward: float, observation: Array) -> None:
+        self.observations.append(observation)
+        self.actions.append(action)
+        self.rewards.append(reward)
+        self.steps += 1
+
     def take(self, terminated: bool) -> Trajectory:
         """Hand over the steps so far. The last observation stays, as the first of the next segment."""
         n = len(self.rewards)  # appended last, so an interrupted step is left out

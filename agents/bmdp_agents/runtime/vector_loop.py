@@ -87,7 +87,7 @@ class VectorLoop(Loop):
             for copy, recording in agent._running.items():
                 action = agent._act(recording.observations[-1], recording.steps if agent.horizon else 0, copy)
                 actions[copy] = checked_action(action, agent.n_actions)
-            taken = actions + agent._first_action
+            taken = actions + agent._shape.first_action
             step = self.copies.step(taken)
             self._record(step, actions.tolist(), goal)
             if goal.on_step and not goal.on_step(
@@ -113,10 +113,7 @@ class VectorLoop(Loop):
             if (recording := running.get(copy)) is None:
                 running[copy] = Recording(row)
                 continue
-            recording.observations.append(row)
-            recording.actions.append(actions[copy])
-            recording.rewards.append(reward)
-            recording.steps += 1
+            recording.add(actions[copy], reward, row)
             ended, at_horizon = bool(step.ended[copy]), recording.steps == agent.horizon
             if at_horizon and not ended:
                 raise ValueError(

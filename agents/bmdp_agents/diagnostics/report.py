@@ -1,0 +1,132 @@
+"""The result of `diagnose`, as numbers, a table and a figure."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+TOLERATED_SHARE = 0.1  # of the way from the optimal value down to the uniform policy's, as in "solved"
+ROUNDING = 1e-9
+FULL_TABLE_LEVELS = 30  # in longer tables, a run of equal rows becomes one
+LISTED = 3  # merges or splits named in a cell of the table
+VERDICTS = {
+    "solved": "The policy is close to optimal.",
+    "decoding": "Decoding failed: most value is lost where the labels do not identify the state.",
+    "exploration": "Exploration failed: most value is lost in states that are decoded well.",
+}
+HEADINGS = ("level", "states reached", "accuracy", "merged", "split", "lost: decoding", "lost: exploration")
+
+
+@dataclass(frozen=True)
+class LevelReport:
+    level: int
+    reachable: int  # true states that some policy reaches
+    reached: int  # those that the greedy policy reached
+    accuracy: float  # how often the label identifies the true state, averaged over states
+    merged: tuple[tuple[int, ...], ...]  # groups of true states that share a label
+    split: tuple[int, ...]  # true states with several labels
+    lost_to_decoding: float  # expected return lost here, on confused labels
+    lost_to_exploration: float  # and on clean ones
+
+    def cells(self) -> tuple[str, ...]:
+        return (
+            f"{self.reached} of {self.reachable}",
+            f"{self.accuracy:.0%}",
+            _listed(["+".join(map(str, group)) for group in self.merged]),
+            _listed(list(map(str, self.split))),
+            *(f"{lost:.3g}" for lost in (self.lost_to_decoding, self.lost_to_exploration)),
+        )
+
+
+def _listed(names: list[str]) -> str:
+    more = [f"{len(names) - LISTED} more"] if len(names) > LISTED else []
+    return ", ".join(names[:LISTED] + more) or "-"
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """Prints as a table. `pandas.DataFrame(diagnosis.levels)` has the same numbers."""
+
+    levels: tuple[LevelReport, ...]
+    optimal_value: float
+    uniform_value: float
+
+    @property
+    def gap(self) -> float:
+        """The optimal value less the greedy policy's."""
+        return sum(each.lost_to_decoding + each.lost_to_exploration for each in self.levels)
+
+    @property
+    def value(self) -> float:
+        return self.optimal_value - self.gap
+
+    @property
+    def accuracy(self) -> float:
+        return sum(each.accuracy for each in self.levels) / len(self.levels)
+
+    @property
+    def verdict(self) -> Literal["solved", "decoding", "exploration"]:
+        if self.gap <= TOLERATED_SHARE * (self.optimal_value - self.uniform_value) + ROUNDING:
+            return "solved"
+        return (
+            "decoding" if sum(each.lost_to_decoding for each in self.levels) > self.gap / 2 else "exploration"
+        )
+
+    def _summary(self) -> str:
+        value, gap = round(self.value, 9) + 0.0, round(self.gap, 9)
+        return (
+            f"Value {value:.3g}, optimal {self.optimal_value:.3g}, gap {gap:.3g}.\n{VERDICTS[self.verdict]}"
+        )
+
+    def __repr__(self) -> str:
+        rows: list[tuple[str, ...]] = [HEADINGS]
+        long = len(self.levels) > FULL_TABLE_LEVELS
+        for _, equal in groupby(self.levels, lambda each: each.cells() if long else each.level):
+            first, *rest = equal
+            rows.append((f"{first.level}-{rest[-1].level}" if rest else str(first.level), *first.cells()))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join([*("  ".join(map(str.rjust, row, widths)) for row in rows), self._summary()])
+
+    def plot(self, path: str | PathLike[str] | None = None) -> Any:
+        """A matplotlib figure, also written to `path` in the format that its suffix names."""
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+        def column(name: str) -> list[Any]:
+            return [getattr(each, name) for each in self.levels]
+
+        figure = Figure(figsize=(9, 6.5), dpi=120, layout="constrained")
+        figure.suptitle(self._summary(), fontsize=11)
+        states, accuracy, losses = figure.subplots(3, sharex=True)
+        levels, width = column("level"), 0.8 if len(self.levels) <= FULL_TABLE_LEVELS else 1.0
+        states.bar(levels, column("reachable"), width, color="0.85", label="reachable")
+        states.bar(levels, column("reached"), width, color="0.4", label="reached by the policy")
+        states.set_ylabel("true states")
+        states.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+
+        accuracy.plot(levels, column("accuracy"), ".-", color="0.3", label="accuracy")
+        for name, marker, colour in (("merged", "x", "tab:red"), ("split", "o", "tab:green")):
+            hit = [each for each in self.levels if getattr(each, name)]
+            points = [each.level for each in hit], [each.accuracy for each in hit]
+            accuracy.plot(*points, marker, color=colour, fillstyle="none", ms=9, label=f"states {name}")
+        accuracy.set(ylabel="decoding", ylim=(-0.07, 1.07))
+        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+
+        decoding = column("lost_to_decoding")
+        losses.bar(levels, decoding, width, color="tab:orange", label="to decoding")
+        losses.bar(
+            levels, column("lost_to_exploration"), width, decoding, color="tab:blue", label="to exploration"
+        )
+        tolerated = TOLERATED_SHARE * (self.optimal_value - self.uniform_value)
+        worst = max(each.lost_to_decoding + each.lost_to_exploration for each in self.levels)
+        losses.set(xlabel="level", ylabel="value lost", ylim=(0, 1.1 * max(worst, tolerated, ROUNDING)))
+        losses.xaxis.set_major_locator(MaxNLocator(integer=True))
+        for axes in figure.axes:
+            axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+            axes.spines[["top", "right"]].set_visible(False)
+        if path is not None:
+            target = Path(path).expanduser()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            figure.savefig(target, format=target.suffix[1:] or "png")
+        return figure
