@@ -12,6 +12,12 @@ DECODERS = {
     "kmeans": "bmdp_agents.decoders.kmeans:make_kmeans",
     "dbscan": "bmdp_agents.decoders.dbscan:make_dbscan",
     "gmm": "bmdp_agents.decoders.gmm:make_gmm",
+    "gaussian": "bmdp_agents.decoders.mixtures.estimators:GaussianClusterer",
+    "bernoulli": "bmdp_agents.decoders.mixtures.estimators:BernoulliClusterer",
+    "subspace": "bmdp_agents.decoders.mixtures.estimators:SubspaceClusterer",
+    "categorical": "bmdp_agents.decoders.mixtures.estimators:CategoricalClusterer",
+    "poisson": "bmdp_agents.decoders.mixtures.estimators:PoissonClusterer",
+    "dirichlet": "bmdp_agents.decoders.mixtures.estimators:DirichletClusterer",
 }
 
 

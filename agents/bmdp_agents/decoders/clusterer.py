@@ -61,11 +61,16 @@ class ClustererDecoder:
                 labels[rows] = self._labellers[group].label(X[rows])
         return labels
 
+    def decode_one(self, observation: Array, level: int) -> int:
+        """`decode` for one flat array: the per-step path."""
+        labeller = self._labellers.get(0 if self.pool_levels else level)
+        return 0 if labeller is None else labeller.label_one(np.asarray(observation, dtype=np.float64))
+
     def _groups(self, levels: Array) -> list[tuple[int, Any]]:
         if len(levels) == 0:
             return []
-        if self.pool_levels or len(levels) == 1:
-            return [(0 if self.pool_levels else int(levels[0]), slice(None))]
+        if self.pool_levels:
+            return [(0, slice(None))]
         return [(int(level), np.flatnonzero(np.equal(levels, level))) for level in np.unique(levels)]
 
     def _warn_once(self, caught: list[warnings.WarningMessage]) -> None:
@@ -92,6 +97,9 @@ class _Labeller:
     def label(self, X: Array) -> Array:
         outputs = np.asarray(self.predictor.predict(X)).tolist()
         return np.array([self.table.get(output, self.unseen) for output in outputs], np.int64)
+
+    def label_one(self, x: Array) -> int:
+        return self.table.get(self.predictor.predict(x[None])[0], self.unseen)
 
 
 def _fit(template: Any, X: Array, before: Array, rng: np.random.Generator) -> Any:
@@ -157,7 +165,7 @@ def _distinct_rows(X: Array, enough: int) -> Array:
 
 
 def _balanced_rows(labels: Array) -> Array:
-    """At most `MAX_NEIGHBOURS` rows: the newest of each label in turn, so that rare states keep all theirs."""
+    """At most `MAX_NEIGHBOURS` rows: the newest of each label in turn, so that rare states lose none."""
     age = np.empty(len(labels), np.int64)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)

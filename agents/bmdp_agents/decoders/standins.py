@@ -9,6 +9,7 @@ from sklearn import cluster, decomposition, mixture, preprocessing
 from sklearn.pipeline import Pipeline
 
 from bmdp_agents.decoders.dbscan import DBSCANWithSVM
+from bmdp_agents.decoders.mixtures.estimators import MixtureClusterer
 from bmdp_agents.protocols import Array
 
 CHUNK_ROWS = 512  # bounds the [rows, prototypes] tables of a large batch
@@ -130,6 +131,8 @@ def fast_head(step: Any) -> Any:
         return Nearest(step.subcluster_centers_, step.subcluster_labels_)
     if kind in (mixture.GaussianMixture, mixture.BayesianGaussianMixture):
         return Gaussians(step)
+    if getattr(kind, "predict", None) is MixtureClusterer.predict:
+        return step.mixture_
     if kind is DBSCANWithSVM:
         return Nearest(np.zeros((1, step.n_features_in_))) if step.svm_ is None else Votes(step.svm_)
     return step

@@ -65,6 +65,7 @@ class TestAnyClusterer:
         labels = decoder.decode(X, np.zeros(60, int))
         assert adjusted_rand_score(states, labels) > 0.9
         assert [decoder.decode([row], [0])[0] for row in X.tolist()] == labels.tolist()
+        assert [decoder.decode_one(row, 0) for row in X] == labels.tolist()
         assert not any(hasattr(step, "n_features_in_") for step in steps_of(clusterer))
 
     @pytest.mark.parametrize(("n", "noise", "n_states"), [(1, 0.1, 3), (2, 0.1, 3), (4, 0.1, 3), (50, 0, 1)])
