@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents import Episode, TabularSpec
+from bmdp_agents import Episode, TabularAgent, TabularSpec
+from bmdp_agents.benchmark import Method, Task, run_one
 from bmdp_agents.learners import LEARNERS, PSRL, OracleQ, QLearning
 
 NAMES = ["oracleq", "qlearning", "psrl"]
@@ -80,6 +81,14 @@ def test_solves_a_short_chain(name, prize):
     for _ in range(600):
         play(learner, chain(3, prize), 3)
     assert [learner.greedy(level, 0) for level in range(3)] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("emission", "solved"), [("latent", True), ("gaussian", False)])
+def test_solves_the_lock_on_true_states_but_not_on_hashed_observations(name, emission, solved):
+    task = Task("BMDP-LockGaussian-v0", {"emission": emission}, horizon=4)
+    result = run_one(task, Method(TabularAgent, {"learner": name}), episodes=2500, stop_when_solved=True)
+    assert result.solved == solved
 
 
 def test_posterior_sampling_explores_deeper_than_chance():

@@ -1,0 +1,102 @@
+"""The unsupervised learning oracle, ULO, and the decoding functions f that it returns."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.decoders import make_decoder
+from bmdp_agents.protocols import NONE, Array, DynamicsDecoder, Episode, Experience, Trajectory
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """f, one function per level: a fitted decoder, then a table from its clusters to the learner's states.
+
+    With no decoder, everything is state 0.
+    """
+
+    decoder: DynamicsDecoder | None
+    states: Array  # [levels, clusters + 1]; the last column is for clusters that the fit did not show
+
+    def clusters(self, observations: Array, levels: Array) -> Array:
+        if self.decoder is None:
+            return np.zeros(len(observations), np.int64)
+        return np.asarray(self.decoder.decode(observations, levels))
+
+    def __call__(self, observations: Array, levels: Array) -> Array:
+        return self.states[levels, np.minimum(self.clusters(observations, levels), self.states.shape[1] - 1)]
+
+    def state(self, observation: Array, level: int) -> int:
+        """The state of one observation: the per-step path."""
+        if decode_one := getattr(self.decoder, "decode_one", None):
+            cluster = decode_one(observation, level)
+        else:
+            cluster = self.clusters(observation[None], np.array([level])).item()
+        return self.states.item(level, min(cluster, self.states.shape[1] - 1))
+
+    def episode(self, trajectory: Trajectory) -> Episode:
+        states = self(trajectory.observations, levels_of(trajectory, len(self.states)))
+        return Episode(states, trajectory.actions, trajectory.rewards, trajectory.terminated)
+
+    def swapped(self, level: int, one: int, other: int) -> "Decoding":
+        """The same functions, with two outputs of one level exchanged."""
+        states, row = self.states.copy(), self.states[level]
+        states[level, row == one], states[level, row == other] = other, one
+        return Decoding(self.decoder, states)
+
+
+class Oracle:
+    """Turns trajectories into decoding functions. No fit knows of another, so labels may be permuted."""
+
+    def __init__(self, decoder: Any, n_states: int, horizon: int | None, pool_levels: bool) -> None:
+        self.decoder = make_decoder(decoder, pool_levels=pool_levels, n_states=n_states)  # never fitted
+        self.n_states = n_states
+        self.n_levels = horizon + 1 if horizon else 1
+
+    def blank(self) -> Decoding:
+        return Decoding(None, np.zeros((self.n_levels, 1), np.int64))
+
+    def fit(self, trajectories: Sequence[Trajectory], rng: np.random.Generator) -> Decoding:
+        data = self.experience(trajectories)
+        decoder = deepcopy(self.decoder)
+        decoder.refit(data, rng)
+        clusters = np.asarray(decoder.decode(data.observations, data.levels))
+        if clusters.dtype.kind not in "iu" or clusters.min() < 0:
+            raise ValueError(f"A decoder's labels must be integers from 0, not {np.unique(clusters)!r:.80}")
+        states = np.zeros((self.n_levels, clusters.max() + 2), np.int64)
+        if clusters.max() < self.n_states:
+            states[:, :-1] = np.arange(clusters.max() + 1)
+        else:
+            for level in np.unique(data.levels):
+                here = data.levels == level
+                found, index = np.unique(clusters[here], return_inverse=True)
+                states[level, found] = _fold(data.observations[here], index, self.n_states)
+        return Decoding(decoder, states)
+
+    def experience(self, trajectories: Sequence[Trajectory]) -> Experience:
+        """The trajectories' observations, one a row."""
+        observations = np.concatenate([each.observations for each in trajectories])
+        levels = np.concatenate([levels_of(each, self.n_levels) for each in trajectories])
+        ends = np.cumsum([len(each.actions) for each in trajectories])
+        actions = np.insert(np.concatenate([each.actions for each in trajectories]), ends, NONE)
+        rewards = np.insert(np.concatenate([each.rewards for each in trajectories]), ends, 0)
+        successors = np.where(actions == NONE, NONE, np.arange(len(actions)) + 1)
+        return Experience(observations, levels, actions, rewards, successors, np.full(len(actions), NONE))
+
+
+def levels_of(trajectory: Trajectory, n_levels: int) -> Array:
+    """The level of each observation. A stationary task has one level."""
+    return np.arange(len(trajectory.observations)) % n_levels
+
+
+def _fold(observations: Array, clusters: Array, n_states: int) -> Array:
+    """A state for each cluster: the `n_states` largest have their own, and the others join the nearest."""
+    sizes = np.bincount(clusters)
+    means = np.array([observations[clusters == each].mean(axis=0, dtype=float) for each in range(len(sizes))])
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:n_states])
+    states = np.array([((means[kept] - mean) ** 2).sum(axis=1).argmin() for mean in means])
+    states[kept] = np.arange(len(kept))
+    return states

@@ -1,0 +1,140 @@
+"""The practical method in the experiments of Feng et al. 2020 (Appendix C)."""
+
+import math
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.base import Agent, Horizon
+from bmdp_agents.decoders import DECODERS
+from bmdp_agents.learners import OracleQ
+from bmdp_agents.learners.steps import require_fraction
+from bmdp_agents.paper.oracle import Decoding, Oracle
+from bmdp_agents.paper.standards import LabelStandards
+from bmdp_agents.protocols import Array, Experience, Trajectory
+from bmdp_agents.runtime.arguments import checked_levels, whole_number
+
+MAX_TRAINING_NUMBERS = 25_000_000  # 200 MB as the float64 that clusterers fit; images reach it early
+
+
+class URLAgent(Agent):
+    """OracleQ on the labels of one decoder for all levels, which is refitted until it is stable.
+
+        until the decoder is stable:
+            add B trajectories of the learner's policy to the training data
+            refit on all of that data; let B grow
+            update the learner with `updates_per_refit` further trajectories
+        from then on, every trajectory updates the learner
+
+    B starts at `batch` and grows by the factor `batch_growth`. The decoder is stable once it finds
+    `n_states` clusters and, on the newest batch, each overlaps one of the previous decoder's by `stability`
+    (intersection over union). `stable_after` is the number of trajectories taken by then. If that has not
+    happened within `max_training` trajectories, the last decoder is kept and `stable_after` stays None.
+
+    `standardise` scales each column before the PCA of "kmeans" and "dbscan". `match_labels` turns on the
+    label fixing that the experiments skip. `learning_rate` and `confidence` are OracleQ's.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        decoder: Any = "kmeans",
+        *,
+        n_states: int = 3,
+        horizon: Horizon = "auto",
+        discount: float = 0.99,
+        seed: int | None = None,
+        env_seed: int | None = None,
+        learning_rate: float = 0.03,
+        confidence: float = 0.03,
+        batch: int = 100,
+        batch_growth: float = 1.5,
+        stability: float = 0.95,
+        max_training: int = 3000,
+        updates_per_refit: int = 1,
+        match_labels: bool = False,
+        standardise: bool = True,
+        pool_levels: bool = True,
+    ) -> None:
+        super().__init__(env, horizon=horizon, discount=discount, seed=seed, env_seed=env_seed)
+        if not 1 <= batch_growth < math.inf:
+            raise ValueError(f"batch_growth must be finite and at least 1, not {batch_growth!r}")
+        self.n_states = whole_number("n_states", n_states, 1)
+        self.batch = whole_number("batch", batch, 1)
+        self.batch_growth = float(batch_growth)
+        self.stability = require_fraction("stability", stability)
+        self.max_training = whole_number("max_training", max_training, 1)
+        self.updates_per_refit = whole_number("updates_per_refit", updates_per_refit)
+        self.learner = OracleQ(
+            self._spec(self.n_states), self.rng, learning_rate=learning_rate, confidence=confidence
+        )
+        if isinstance(decoder, str) and decoder in ("kmeans", "dbscan"):
+            decoder = partial(resolve_name(DECODERS[decoder]), standardise=standardise)
+        self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels)
+        self._standards = LabelStandards() if match_labels else None
+        self._decoding = self._oracle.blank()
+        self._training: list[Trajectory] = []
+        self._fitted_on = 0  # how many of the training trajectories the decoder has seen
+        self._numbers = 0  # in the training data
+        self._updates_due: float = 0  # before training data is gathered again; infinite once refits stop
+        self._trajectories = 0
+        self.stable_after: int | None = None
+
+    def decode(self, observations: Any, level: Any = 0) -> Any:
+        """The learner's states for these observations."""
+        rows, batched = self._reader.read_many(observations)
+        states = self._decoding(rows, checked_levels(level, len(rows), self.horizon))
+        return states if batched else states[0]
+
+    def _act(self, observation: Array, level: int, copy: int) -> int:
+        return self.learner.act(level, self._decoding.state(observation, level))
+
+    def _greedy(self, observations: Array, levels: Array) -> Array:
+        return self.learner.q[levels, self._decoding(observations, levels)].argmax(axis=1)
+
+    def _update(self, trajectory: Trajectory, copy: int) -> None:
+        self._trajectories += 1
+        if self._updates_due:
+            self.learner.update(self._decoding.episode(trajectory))
+            self._updates_due -= 1
+            return
+        self._training.append(trajectory)
+        self._numbers += trajectory.observations.size
+        full = len(self._training) >= self.max_training or self._numbers >= MAX_TRAINING_NUMBERS
+        if full or len(self._training) - self._fitted_on >= self.batch:
+            self._refit(last=full)
+
+    def _refit(self, last: bool) -> None:
+        batch = self._training[self._fitted_on :]
+        unseen = self._oracle.experience(batch)  # by the old decoder, which makes it a fair test
+        decoding = self._oracle.fit(self._training, self.rng)
+        if self._standards is not None:
+            decoding = self._standards.fix(decoding)
+            self._standards.confirm(decoding, unseen, len(batch))
+        if self._is_stable(decoding, unseen):
+            self.stable_after = self._trajectories
+        self._decoding = decoding
+        if last or self.stable_after is not None:
+            self._training, self._updates_due = [], math.inf
+        else:
+            self._fitted_on, self._updates_due = len(self._training), self.updates_per_refit
+            self.batch = math.ceil(self.batch * self.batch_growth)
+
+    def _is_stable(self, decoding: Decoding, data: Experience) -> bool:
+        old = self._decoding.clusters(data.observations, data.levels)
+        new = decoding.clusters(data.observations, data.levels)
+        return len(np.unique(new)) >= self.n_states and worst_overlap(old, new) >= self.stability
+
+
+def worst_overlap(old: Array, new: Array) -> float:
+    """The least, over the new clusters, of the best intersection over union with an old one.
+
+    Plain agreement would not do: the dead state is most of the data, and would hide a lost live state.
+    """
+    old, new = np.unique(old, return_inverse=True)[1], np.unique(new, return_inverse=True)[1]
+    both = np.zeros((old.max() + 1, new.max() + 1))
+    np.add.at(both, (old, new), 1)
+    either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
+    return float((both / either).max(axis=0).min())
