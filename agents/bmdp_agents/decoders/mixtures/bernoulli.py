@@ -20,7 +20,7 @@ class Bernoulli(ColumnwiseFamily):
         low, high = X.min(axis=0), X.max(axis=0)
         self.columns = np.flatnonzero(high > low)
         self.middles = (low / 2 + high / 2)[self.columns]
-        self._set_hypotheses(self.encode(X))
+        self._set_hypotheses(self.encode(X), uniform=-np.log(2))
 
     def encode(self, X: Array) -> Array:
         return (X.take(self.columns, axis=-1) > self.middles).astype(np.float64)

@@ -25,7 +25,7 @@ class Categorical(ColumnwiseFamily):
         self.edges = values[:-1] / 2 + values[1:] / 2
         self.one_hots = np.eye(len(values))
         self.prior = CONCENTRATIONS / len(values)
-        self._set_hypotheses(self.encode(X))
+        self._set_hypotheses(self.encode(X), uniform=-np.log(len(values)))
 
     def encode(self, X: Array) -> Array:
         one_hots = self.one_hots.take(self.edges.searchsorted(X), axis=0)

@@ -19,13 +19,13 @@ class ColumnwiseFamily(Family):
     it apart, so one or two rows can be enough. Terms are [K, d, 1 + T], with "irrelevant" first.
     """
 
-    def _set_hypotheses(self, Z: Array) -> None:
-        """To be called last in `__init__`."""
+    def _set_hypotheses(self, Z: Array, uniform: float = -np.inf) -> None:
+        """To be called last in `__init__`. `uniform` is a fair distractor's log probability per row."""
         counts, sums = np.array([float(len(Z))]), Z.sum(axis=0)[None]
         pooled = self._column_evidence(counts, sums)[0]
         n_priors = pooled.shape[1]
-        self.irrelevant_per_row = (log_sum_exp(pooled) - np.log(n_priors)) / len(Z)
-        self.pooled_means = self._column_means(counts, sums).mean(axis=-1, keepdims=True)
+        self.irrelevant_per_row = np.maximum(pooled.max(axis=1) / len(Z), uniform)
+        self.pooled_means = self._column_means(counts, sums)[..., -1]
         kinds = FAVOURITE_SHARE * np.eye(n_priors) + (1 - FAVOURITE_SHARE) / n_priors
         self.beliefs = np.array([[s, *(1 - s) * kind] for s in IRRELEVANT_SHARES for kind in kinds])
 
@@ -55,7 +55,7 @@ class ColumnwiseFamily(Family):
         odds *= self.beliefs[np.log(odds @ self.beliefs.T).sum(axis=1).argmax(axis=1), None]
         posterior = (odds / odds.sum(axis=-1, keepdims=True))[:, :, None]
         own = np.einsum("kdvt,kdvt->kdv", posterior[..., 1:], self._column_means(counts, sums))
-        means = own + posterior[..., 0] * self.pooled_means[..., 0]
+        means = own + posterior[..., 0] * self.pooled_means
         return self._rule_from_means(means.reshape(len(counts), -1))
 
     def subsets(self, Z: Array, seeds: Array) -> Array:

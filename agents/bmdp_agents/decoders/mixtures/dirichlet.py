@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from bmdp_agents.decoders.mixtures.family import Family, Rule, continuous_columns, spaced_rows
+from bmdp_agents.decoders.mixtures.family import Family, Rule, continuous_columns, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
 
 LOW_QUANTILE = 0.02  # zero is put as far below the smallest value as this quantile is above it
 RESOLUTION = 1e-4  # of the mean proportion; float32 loses anything finer once the data are shifted
-PRIOR_SPREAD = 2.0  # standard deviation of the prior on the logarithm of each concentration
+PRIOR_VARIANCES = np.array([0.4, 1.5, 6.0])  # hypotheses on how much log(alpha) differs between states
 NEIGHBOUR_ROWS = 64  # enough for most rows to have a neighbour from their own state
 NEWTON_STEPS = 4
 
@@ -38,11 +38,12 @@ class Dirichlet(Family):
         alpha = self._concentrations(counts, sums)
         likelihood = counts * _log_normaliser(alpha) + (alpha * sums).sum(axis=1)
         doubt = 1 / (counts[:, None] * alpha**2 * _trigamma(alpha))  # variance of log(alpha) given the rows
-        surprise = (np.log(alpha) - self.prior_centre) ** 2 / (PRIOR_SPREAD**2 + doubt)
-        return likelihood - (np.log1p(PRIOR_SPREAD**2 / doubt) + surprise).sum(axis=1) / 2
+        variances = doubt[..., None] + PRIOR_VARIANCES
+        surprise = (np.log(alpha) - self.prior_centre)[..., None] ** 2 / variances
+        return likelihood[:, None] - (np.log(variances / doubt[..., None]) + surprise).sum(axis=1) / 2
 
     def log_evidence(self, totals: Array) -> Array:
-        return totals
+        return log_sum_exp(totals)
 
     def rule(self, counts: Array, sums: Array, totals: Array) -> Rule:
         # Widened by the doubt about a mean of few rows, so that a new state attracts its next ones.

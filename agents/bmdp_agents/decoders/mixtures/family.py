@@ -49,7 +49,7 @@ class Family(ABC):
 
     @abstractmethod
     def rule(self, counts: Array, sums: Array, totals: Array) -> Rule:
-        """Predictive densities of components, each in a partition whose total is in `totals` [K or 1, ...]."""
+        """Predictive densities of components, given the `totals` [K or 1, ...] of their partitions."""
 
     def misfit(self, Z: Array, rule: Rule) -> Array:
         """How badly each row fits the only component of `rule`. New states are sought around the worst."""
