@@ -69,7 +69,11 @@ def finite_table(name: str, values: Any) -> np.ndarray:
 
 def distributions(name: str, values: Any) -> np.ndarray:
     """A float64 copy of an array whose last axis holds probabilities that sum to 1."""
-    table = finite_table(name, values)
+    return normalised(name, finite_table(name, values))
+
+
+def normalised(name: str, table: np.ndarray) -> np.ndarray:
+    """`distributions` for a finite table that is ours to change."""
     if table.ndim == 0 or table.size == 0:
         raise ValueError(f"{name} must be a non-empty array of probabilities, got shape {list(table.shape)}")
     refuse_where(table < 0, name, table, "is {}, but a probability cannot be negative")

@@ -12,6 +12,7 @@ from bmdp_gym import planning
 from bmdp_gym.batch import Batch
 from bmdp_gym.emissions import Emission, make_emission
 from bmdp_gym.emissions.base import is_additive
+from bmdp_gym.emissions.unroll import unroll, worth_unrolling
 from bmdp_gym.mdp import LatentMDP
 
 BLOCK_VALUES = 16_384  # noise is drawn this many values at a time: few calls, and it stays in cache
@@ -52,6 +53,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         self.observation_space = self.emission.space
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._additive: Any = self.emission if is_additive(self.emission) else None
+        self._unrolled = worth_unrolling(self.emission, mdp.n_states)
         self._block = max(1, BLOCK_VALUES // int(np.prod(self.observation_space.shape or ())))
         self._discrete = isinstance(self.observation_space, gym.spaces.Discrete)
         self._path: list[int] = []
@@ -119,8 +121,14 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             self._draws: list[float] = self._rng.random(2 * len(levels)).tolist()
             if self._additive:
                 self._background = self._additive.background(levels, self._rng)
+            elif self._unrolled:
+                self._ahead, self._carry = unroll(
+                    self.emission, self.mdp.n_states, levels, self._carry, self._rng
+                )
         if self._additive:
             observation = self._additive.means[state] + self._background[row]
+        elif self._unrolled:
+            observation = self._ahead[row * self.mdp.n_states + state].copy()
         else:
             batch, self._carry = self.emission.sample(
                 np.array([state]), np.array([level]), self._carry, self._rng

@@ -6,9 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import check_size, distributions, finite_table, integer, refuse_where
+from bmdp_gym.arguments import (
+    check_entries,
+    check_size,
+    distributions,
+    finite_table,
+    integer,
+    normalised,
+    refuse_where,
+)
 
-CACHED_ROWS = 20_000  # bounds the Python lists kept for single steps
+CACHED_OUTCOMES = 50_000  # bounds the Python lists kept for single steps
 
 
 class LatentMDP:
@@ -56,15 +64,16 @@ class LatentMDP:
         self.terminal = self._terminal_mask(terminal)
         for state in np.flatnonzero(self.terminal):
             table[..., state, :, :] = np.arange(self.n_states) == state
-        self._transitions = distributions("transitions", table).reshape(-1, *table.shape[-3:])
+        self._transitions = normalised("transitions", table).reshape(-1, *table.shape[-3:])
 
         going_on = ~self.terminal[:, None, None]
         self._rewards = self._reward_table("rewards", rewards) * going_on + 0.0  # + 0.0 clears -0.0
         self._chances = self._reward_table("reward_probability", reward_probability, 0, 1)
         self._noise = self._reward_table("reward_noise", reward_noise, 0) * going_on
         self.noisy_rewards = bool(self._noise.any())
+        check_entries("rewards", *np.broadcast_shapes(self._rewards.shape, self._chances.shape))
         paid = self._rewards * self._chances
-        self._expected = np.einsum("...t,...t->...", self._transitions, paid)
+        self._expected = paid[..., 0] if paid.shape[-1] == 1 else np.vecdot(self._transitions, paid)
         self._index_successors()
         for array in (self.initial, self.terminal, self._transitions, self._expected):
             array.flags.writeable = False
@@ -93,8 +102,7 @@ class LatentMDP:
         rows = states * self.n_actions + actions
         move, coin = rng.random((2, len(rows)))
         width = self._successors.shape[-1]
-        edges = _at(self._edges, level).reshape(-1, width)[:, :-1].take(rows, axis=0)
-        choices = (edges <= move[:, None]).sum(axis=1)
+        choices = (_at(self._edges, level)[:-1].take(rows, axis=1) <= move).sum(axis=0)
         next_states = _at(self._successors, level).take(rows * width + choices)
 
         def look_up(table: np.ndarray) -> np.ndarray:
@@ -128,9 +136,9 @@ class LatentMDP:
             _at(table, level)[state, action].take(successors, mode="clip").tolist()
             for table in (self._rewards, self._chances, self._noise)
         ]
-        edges = _at(self._edges, level)[state, action].tolist()
+        edges = _at(self._edges, level)[:, state * self.n_actions + action].tolist()
         row = edges, list(zip(successors.tolist(), *columns, strict=True))
-        if len(self._rows) * len(edges) < CACHED_ROWS:
+        if len(self._rows) * len(edges) < CACHED_OUTCOMES:
             self._rows[key] = row
         return row
 
@@ -140,7 +148,8 @@ class LatentMDP:
         width = self.n_states - int(impossible.sum(axis=-1).min())
         self._successors = np.argsort(impossible, axis=-1, kind="stable")[..., :width].copy()
         self._probabilities = np.take_along_axis(self._transitions, self._successors, axis=-1)
-        self._edges = _edges(self._probabilities)
+        edges = _edges(self._probabilities).reshape(len(impossible), -1, width)
+        self._edges = edges.swapaxes(1, 2).copy()  # [H or 1, successor, S * A]: a batch sums whole rows
         self._initial_edges = _edges(self.initial)
         self._varies = max(map(len, (self._transitions, self._rewards, self._chances, self._noise))) > 1
         self._rows: dict[tuple[int, int, int], tuple[list[float], list[tuple]]] = {}

@@ -72,7 +72,7 @@ class PresetEnv(BlockMDPEnv):
             super().__init__(mdp, emission, instance=instance, observe_level=observe_level, **options)
         except UnknownOption as error:
             common = "emission, observe_level, n_chains, loudness, rotate, render_mode"
-            raise UnknownOption(*error.args, f"{preset} takes {', '.join(task_keys)}, {common}") from None
+            raise TypeError(f"{error}; {preset} takes {', '.join(task_keys)}, {common}") from None
 
 
 def make_vector_env(num_envs: int, autoreset_mode: Any = "NextStep", **options: Any) -> BlockMDPVectorEnv:

@@ -73,7 +73,8 @@ def _draw_task(mdp: LatentMDP) -> Image.Image:
     values = np.vstack([optimal_q(mdp).max(axis=2), np.zeros(mdp.n_states)])
     shade = (values - values.min()) / (np.ptp(values) or 1)
     colours = (LOW_VALUE + shade[..., None] * (HIGH_VALUE - LOW_VALUE)).astype(np.uint8)
-    reachable, edges = [mdp.initial > 0], []
+    reachable = [mdp.initial > 0]
+    edges: list[tuple] = []
     links = None
     for level in range(mdp.horizon):
         links = mdp.transitions[level].any(axis=1) if links is None or not mdp.stationary else links

@@ -3,11 +3,13 @@
 import argparse
 import statistics
 import time
+import tracemalloc
 from collections.abc import Callable
 
 import gymnasium as gym
 
 from bmdp_gym.registration import ENV_IDS
+from bmdp_gym.toy_text import from_toy_text
 
 HORIZON, COPIES = 20, 1024
 ROUNDS = 9  # the contenders take turns, so that a busy spell slows them all alike
@@ -55,6 +57,17 @@ def measure(contenders: dict[str, Callable[[], int]], rounds: int = ROUNDS) -> d
     return {name: statistics.median(values) for name, values in rates.items()}
 
 
+def taxi_megabytes() -> tuple[float, float]:
+    """The memory held, and at its peak, for building and planning Taxi at H=200."""
+    taxi = next(env_id for env_id in gym.registry if env_id.startswith("Taxi-"))
+    tracemalloc.start()
+    env = from_toy_text(taxi, horizon=200)
+    _ = env.optimal_value
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return held / 1e6, peak / 1e6
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bmdp_gym.speed", description=__doc__)
     parser.add_argument("env_id", nargs="?", default="BMDP-Lock-v0", choices=ENV_IDS, metavar="ENV_ID")
@@ -72,6 +85,8 @@ def main(argv: list[str] | None = None) -> None:
     rates = measure(contenders, arguments.rounds)
     for name, rate in rates.items():
         print(f"{name:<36}{rate:>12,.0f} steps/s{rate / rates['CartPole-v1']:>8.1f}x CartPole")
+    held, peak = taxi_megabytes()
+    print(f"Taxi, H=200: {held:.0f} MB held, {peak:.0f} MB at the peak")
 
 
 if __name__ == "__main__":

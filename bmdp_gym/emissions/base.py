@@ -49,9 +49,12 @@ class Additive(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        return self._draw(states, levels, rng), carry
+
+    def _draw(self, states: np.ndarray, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         observations = self.background(levels, rng)
         observations += self.means.take(states, axis=0)
-        return observations, carry
+        return observations
 
 
 def float_box(low: ArrayLike, high: ArrayLike, shape: int | tuple[int, ...]) -> gym.spaces.Box:

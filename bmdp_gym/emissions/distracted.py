@@ -27,7 +27,7 @@ class Distracted:
         n_values: int = 4,
         redraw: float = 0.1,
     ) -> None:
-        space = vector_space(inner, "a distractor")
+        space = vector_space(inner, "n_chains above 0")
         self.inner, self.n_states = inner, getattr(inner, "n_states", None)
         self.n_chains = integer("n_chains", n_chains, 1)
         self.n_values = integer("n_values", n_values, 2)
@@ -48,8 +48,25 @@ class Distracted:
     ) -> tuple[np.ndarray, Any]:
         inner_carry, chains = carry
         signal, inner_carry = self.inner.sample(states, levels, inner_carry, rng)
-        shown = normal((len(states), self.n_chains * self.n_values), self.noise, rng)
-        shown[np.arange(len(states))[:, None], self._starts + chains] += self.loudness
-        coins, fresh = rng.random((2, *chains.shape))
-        chains = np.where(coins < self.redraw, (fresh * self.n_values).astype(np.int64), chains)
-        return np.concatenate([signal, shown], axis=1, dtype=np.float32), (inner_carry, chains)
+        observations = np.concatenate([signal, self._show(chains, rng)], axis=1, dtype=np.float32)
+        redrawn, fresh = self._redraws(len(chains), rng)
+        return observations, (inner_carry, np.where(redrawn, fresh, chains))
+
+    def run_chains(
+        self, chains: np.ndarray, steps: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What one copy's chains [1, n_chains] show over `steps` steps, and their values after that."""
+        redrawn, fresh = self._redraws(steps + 1, rng)
+        fresh[0] = chains[0]
+        last_redraw = np.maximum.accumulate(redrawn * np.arange(steps + 1)[:, None])
+        values = fresh[last_redraw, np.arange(self.n_chains)]
+        return self._show(values[:-1], rng), values[-1:]
+
+    def _redraws(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        coins, fresh = rng.random((2, n, self.n_chains))
+        return coins < self.redraw, (fresh * self.n_values).astype(np.int64)
+
+    def _show(self, chains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        shown = normal((len(chains), self.n_chains * self.n_values), self.noise, rng)
+        shown[np.arange(len(chains))[:, None], self._starts + chains] += self.loudness
+        return shown

@@ -54,6 +54,10 @@ class _AdditiveLevel(Additive):
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return _append_one_hot(self.inner.background(levels, rng), levels, self.means.shape[1])
 
+    def _draw(self, states: np.ndarray, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        # Adding the means before widening keeps large temporaries, and their page faults, to one.
+        return _append_one_hot(self.inner._draw(states, levels, rng), levels, self.means.shape[1])
+
 
 class _LevelInIndex(Wrapped):
     def __init__(self, inner: Any, horizon: int) -> None:

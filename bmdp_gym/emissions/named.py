@@ -89,7 +89,7 @@ def make_emission(
         built = _checked(emission, n_states, options)
     if not isinstance(built, Latent):
         if n_chains:
-            chain_options = {"loudness": loudness, "noise": options.get("noise")}
+            chain_options: dict[str, Any] = {"loudness": loudness, "noise": options.get("noise")}
             built = Distracted(built, n_chains, **{k: v for k, v in chain_options.items() if v is not None})
         if rotate:
             built = Rotated(built, instance=instance)
@@ -103,7 +103,9 @@ def _build(name: str, supplied: dict[str, Any], options: dict[str, Any]) -> Emis
     allowed = {key for other in EMISSIONS for key in _options_of(other)} if name == "latent" else own
     for key in options:
         if key not in allowed:
-            raise UnknownOption(key, f"emission {name!r} takes {', '.join(own) or 'none of its own'}")
+            raise UnknownOption(
+                f"unknown option {key!r}: emission {name!r} takes {', '.join(own) or 'none of its own'}"
+            )
     build, sized = EMISSIONS[name]
     arguments = supplied | sized(supplied["n_states"], supplied["horizon"]) | options
     return build(**{key: arguments[key] for key in inspect.signature(build).parameters if key in arguments})
@@ -115,7 +117,7 @@ def _checked(emission: Any, n_states: int, options: dict[str, Any]) -> Emission:
             f"emission must be a name, or an object with space, initial and sample; got {emission!r}"
         )
     if options:
-        raise UnknownOption(next(iter(options)), "an Emission object is set up by its own constructor")
+        raise UnknownOption(f"unknown option {next(iter(options))!r}: an Emission object takes none here")
     covered = getattr(emission, "n_states", None)
     if covered is not None and covered < n_states:
         raise ValueError(
@@ -126,6 +128,3 @@ def _checked(emission: Any, n_states: int, options: dict[str, Any]) -> Emission:
 
 class UnknownOption(TypeError):
     """A keyword that nothing takes."""
-
-    def __str__(self) -> str:
-        return f"unknown option {self.args[0]!r}: {'; '.join(self.args[1:])}"

@@ -16,12 +16,16 @@ def normal(shape: tuple[int, int], scale: float, rng: np.random.Generator) -> np
         draws *= scale
         return draws
     pairs = rng.random((2, (size + 1) // 2), dtype=np.float32)
-    radius = np.sqrt(np.log(1 - pairs[0]) * -2)  # 24-bit uniforms keep this under 5.8
+    radius, angle = pairs  # all in place: at this size, fresh arrays cost more than the arithmetic
+    np.log(np.subtract(1, radius, out=radius), out=radius)
+    radius *= -2
+    np.sqrt(radius, out=radius)  # 24-bit uniforms keep this under 5.8
     radius *= scale
-    angle = pairs[1] * (2 * np.pi)
-    np.cos(angle, out=pairs[0])
-    np.sin(angle, out=pairs[1])
-    pairs *= radius
+    angle *= 2 * np.pi
+    cosine = np.cos(angle)
+    np.sin(angle, out=angle)
+    angle *= radius
+    radius *= cosine
     return pairs.ravel()[:size].reshape(shape)
 
 

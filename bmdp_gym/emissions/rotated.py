@@ -18,7 +18,7 @@ class Rotated(Wrapped):
     """Any vector emission, times an orthogonal matrix drawn by `instance`."""
 
     def __init__(self, inner: Emission, *, instance: int = 0) -> None:
-        space = vector_space(inner, "a rotation")
+        space = vector_space(inner, "a rotation (rotate=True)")
         dim = integer("the dimension of a rotated emission", space.shape[0], 1, MAX_ROTATED_DIM)
         self.matrix = orthonormal_rows(dim, dim, instance_rng(instance, "rotation"))
         corner = np.maximum(abs(space.low), abs(space.high)).astype(np.float64)

@@ -35,6 +35,6 @@ def lock(
         transitions[levels, live, action, dead] = 0
         transitions[levels, live, action, live] += 1 - crossing
         transitions[levels, live, action, (live + 1) % dead] += crossing
-        rewards[-1, live[-1], action[-1]] = number("reward", reward)
+        rewards[-1, np.arange(dead), np.take(action, -1, axis=0)] = number("reward", reward)
     initial = np.arange(dead + 1) == 0
     return LatentMDP(initial, transitions, rewards, reward_probability=reward_probability, terminal=[dead])
