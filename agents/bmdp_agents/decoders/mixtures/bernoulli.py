@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaln
 
-from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily
+from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily, compared_columns
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
 
@@ -38,9 +38,10 @@ class Bernoulli(ColumnwiseFamily):
 
     def partition(self, Z: Array) -> Array | None:
         """Split by bits that are never on together. A one-hot's states gain little when peeled off singly."""
+        Z = Z[:, compared_columns(Z)]
         together = Z.T @ Z
         on = together.diagonal()
-        exclusive = (together == 0) & (on > 0) & (on > 0)[:, None]
+        exclusive = together == 0
         chosen, free = [], exclusive.any(axis=0)
         while free.any():
             # The rows that a bit's partners cover count too: chance alone gives a rare bit a few partners.

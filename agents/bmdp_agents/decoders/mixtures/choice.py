@@ -67,7 +67,7 @@ def _discrete_family(X: Array) -> str | None:
     if shares[-1] < TAIL_SHARE / len(values) and len(values) > MAX_CODES and lattice_step(values):
         return "poisson" if shares[0] >= ZERO_SHARE else "gaussian"
     clipped = len(values) > MAX_CODES and min(shares[0], shares[-1]) > 1.5 * np.median(shares)
-    return "gaussian" if clipped else "categorical"
+    return "gaussian" if clipped or X.shape[1] * len(values) > MAX_CODES * MAX_COLUMNS else "categorical"
 
 
 def _are_proportions(X: Array) -> bool:

@@ -4,12 +4,18 @@ from abc import abstractmethod
 
 import numpy as np
 
-from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp
+from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
 
 IRRELEVANT_SHARES = (0.9, 0.5, 0.05)  # nearly all columns may be distractors, or nearly none
 FAVOURITE_SHARE = 0.9  # relevant columns tend to be of one kind
 COLUMN_SPLITS = 8  # splits by a single column that are tried per component
+MAX_COMPARED = 512  # columns whose every pair is looked at; of wider data, a spread of this many
+
+
+def compared_columns(Z: Array) -> Array:
+    """Indices of the columns that vary, or of as many as can be compared in pairs."""
+    return spaced_rows(np.flatnonzero((Z[0] != Z).any(axis=0)), MAX_COMPARED)
 
 
 class ColumnwiseFamily(Family):
@@ -60,11 +66,12 @@ class ColumnwiseFamily(Family):
 
     def subsets(self, Z: Array, seeds: Array) -> Array:
         """Splits by the columns that are most correlated with others, as a state's are and a coin is not."""
-        centred = Z - Z.mean(axis=0)
+        columns = compared_columns(Z)
+        centred = Z[:, columns] - Z.mean(axis=0)[columns]
         products = centred.T @ centred
         variances = products.diagonal() + 1e-9
         correlations = products**2 / variances / variances[:, None]
-        groups = np.arange(Z.shape[1]) // self.pooled_means.shape[2]
+        groups = columns // self.pooled_means.shape[2]
         correlations[groups == groups[:, None]] = 0  # the values of one column always exclude each other
         strongest = np.argsort(-(correlations**2).sum(axis=0), kind="stable")[:COLUMN_SPLITS]
         return centred[:, strongest].T > 0

@@ -7,6 +7,7 @@ from bmdp_agents.decoders.mixtures.family import Family, Rule
 from bmdp_agents.protocols import Array
 
 WEIGHT_PRIOR = 0.25  # of the Dirichlet prior on the states' shares: below 1, since most states are rare
+MIN_GAIN = 1e-3  # nats; rounding must not decide a move, or units would matter
 
 
 def size_prior(counts: Array) -> Array:
@@ -39,6 +40,11 @@ class Partition:
 
     def relabelled(self, labels: Array) -> "Partition":
         return Partition(self.family, self.Z, labels)
+
+    def improved(self, labels: Array) -> "Partition":
+        """The partition with these labels if its evidence is higher, else this very one."""
+        proposed = self.relabelled(labels)
+        return proposed if proposed.log_evidence > self.log_evidence + MIN_GAIN else self
 
     def rule(self, components: Array | slice = slice(None)) -> Rule:
         """Scores whose largest marks a row's most probable component."""

@@ -9,6 +9,7 @@ from bmdp_agents.protocols import Array
 
 SHAPES = np.array([0.5, 0.5, 4.0])  # of the Gamma priors on a column's rate in a state: two wide, one narrow
 ZERO_SHARE = 0.01  # a smallest value that is this common is a count of zero, whatever it reads
+OFF_LATTICE_STEPS = 30  # values that are not counts are scaled to a typical range of counts
 LATTICE_TOLERANCE = 0.05  # of a step; allows for float32 rounding after a shift
 
 
@@ -29,7 +30,7 @@ class Poisson(ColumnwiseFamily):
     def __init__(self, X: Array) -> None:
         values = np.unique(X)
         self.zero = float(values[0] if values[0] < 0 or (values[0] == X).mean() >= ZERO_SHARE else 0)
-        self.step = lattice_step(values) or 1.0
+        self.step = lattice_step(values) or float(values[-1] - self.zero) / OFF_LATTICE_STEPS or 1.0
         Z = self.encode(X)
         usual = (Z.sum(axis=0) + 0.5) / len(Z)
         # The second prior expects the busiest columns' rate, which a rare state may reach in any column.

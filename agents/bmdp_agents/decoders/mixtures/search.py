@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bmdp_agents.decoders.mixtures.partition import Partition, size_prior
+from bmdp_agents.decoders.mixtures.merging import merge
+from bmdp_agents.decoders.mixtures.partition import MIN_GAIN, Partition, size_prior
 from bmdp_agents.protocols import Array
 
 MAX_COMPONENTS = 256  # keeps the time linear in the rows when the family does not suit them
@@ -12,8 +13,7 @@ WORST_SEEDS = 3  # a new state's rows fit their component worst
 RANDOM_SEEDS = 3  # two common states in one component have no outliers
 REFINEMENTS = 4  # of the proposed splits, before the best is chosen
 FINALISTS = 4  # proposals that are still refined after the first time
-MERGE_PARTNERS = 3  # tried per component
-MIN_GAIN = 1e-3  # nats; rounding must not decide a move, or units would matter
+MAX_MARGIN = 4.0  # nats; among the many ways to halve a component, the best gains this much by luck
 
 
 def search(partition: Partition, rng: np.random.Generator) -> Partition:
@@ -32,21 +32,16 @@ def search(partition: Partition, rng: np.random.Generator) -> Partition:
                 if split is partition:
                     whole.add(rows.tobytes())
                 partition = split
-        partition = _merge(_reassign(partition))
+        partition = merge(_reassign(partition))
         if partition is start:
             break
     return partition
 
 
-def _better(current: Partition, labels: Array) -> Partition:
-    proposed = current.relabelled(labels)
-    return proposed if proposed.log_evidence > current.log_evidence + MIN_GAIN else current
-
-
 def _reassign(partition: Partition) -> Partition:
     for _ in range(REASSIGNMENTS):
         labels = partition.rule().scores(partition.Z).argmax(axis=1)
-        if np.array_equal(labels, partition.labels) or (moved := _better(partition, labels)) is partition:
+        if np.array_equal(labels, partition.labels) or (moved := partition.improved(labels)) is partition:
             break
         partition = moved
     return partition
@@ -64,7 +59,7 @@ def _split(partition: Partition, component: int, rows: Array, rng: np.random.Gen
         if parts is not None and len(partition) + parts.max() <= MAX_COMPONENTS:
             labels = partition.labels.copy()
             labels[rows] = _number_parts(parts, component, len(partition))
-            best = _better(best, labels)
+            best = best.improved(labels)
     return best
 
 
@@ -90,6 +85,7 @@ def _best_subset(partition: Partition, component: int, Z: Array, masks: Array) -
         terms, priors = family.terms(counts, sums), size_prior(counts)
         totals = others + terms[:n] + terms[n:]
         gains = partition.gains(totals, priors[:n] + priors[n:] - size_prior(partition.counts[component]), +1)
+        gains -= np.minimum(np.minimum(sizes, len(Z) - sizes) - 1, MAX_MARGIN)
         ranking = np.argsort(-gains.round(6), kind="stable")
         if gains[ranking[0]] > best_gain:
             best, best_gain = masks[ranking[0]].astype(np.int64), gains[ranking[0]] + MIN_GAIN
@@ -103,44 +99,3 @@ def _best_subset(partition: Partition, component: int, Z: Array, masks: Array) -
         refined = scores[: len(kept)] + odds > scores[len(kept) :]
         masks = refined[(refined != masks[kept]).any(axis=1)]
     return best
-
-
-def _merge(partition: Partition) -> Partition:
-    """Merge pairs of components, none twice in a pass, for as long as that gains."""
-    while len(partition) > 1:
-        first, second = _likely_pairs(partition)
-        counts, terms = partition.counts, partition.terms
-        joint = counts[first] + counts[second]
-        merged = partition.family.terms(joint, partition.sums[first] + partition.sums[second])
-        priors = size_prior(joint) - size_prior(counts[first]) - size_prior(counts[second])
-        gains = partition.gains(partition.total - terms[first] - terms[second] + merged, priors, -1)
-        pairs = [(first[i], second[i]) for i in np.argsort(-gains, kind="stable") if gains[i] > MIN_GAIN]
-        if not pairs:
-            break
-        merged_all = _better(partition, _join(partition, pairs))
-        # Components share hypotheses, so merges that gain singly may lose together.
-        improved = _better(partition, _join(partition, pairs[:1])) if merged_all is partition else merged_all
-        if improved is partition:
-            break
-        partition = improved
-    return partition
-
-
-def _likely_pairs(partition: Partition) -> Array:
-    """Each component with those that best explain its rows, as [2, pairs]."""
-    own = np.arange(len(partition))
-    if len(partition) <= 2 * MERGE_PARTNERS + 1:
-        return np.array(np.triu_indices(len(partition), 1))
-    affinity = (partition.labels == own[:, None]) @ partition.rule().scores(partition.Z)
-    np.fill_diagonal(affinity, -np.inf)
-    partners = np.argsort(-affinity, axis=1, kind="stable")[:, :MERGE_PARTNERS]
-    return np.unique(np.sort([own.repeat(MERGE_PARTNERS), partners.ravel()], axis=0), axis=1)
-
-
-def _join(partition: Partition, pairs: list[tuple[int, int]]) -> Array:
-    table, taken = np.arange(len(partition)), set[int]()
-    for first, second in pairs:
-        if taken.isdisjoint((first, second)):
-            table[second] = first
-            taken.update((first, second))
-    return table[partition.labels]
