@@ -25,8 +25,8 @@ def decoding_error(
     """Estimate how often the best decoder mistakes the state, all states being equally likely; 0 is disjoint.
 
     With an emission that has `log_likelihood(observations) -> [n, S]`, this is a Monte Carlo estimate of
-    the Bayes error. Otherwise it is the held-out error of the better of a nearest-neighbour and a linear
-    classifier, which estimates an upper bound; emissions of real data are judged on rows that it never saw.
+    the Bayes error. Otherwise it is the held-out error of the best of nearest-neighbour and linear
+    classifiers, which estimates an upper bound; real data is judged on rows that they never saw.
 
     Args:
         source: an emission, or an environment that has one.
@@ -35,11 +35,15 @@ def decoding_error(
         level: the level at which to sample.
     """
     emission: Any = source
-    if isinstance(source, gym.Env | gym.vector.VectorEnv):
-        holder: Any = source
-        read = holder.get_wrapper_attr if isinstance(source, gym.Env) else holder.unwrapped.__getattribute__
-        emission = read("emission")
-        n_states = n_states or getattr(getattr(holder.unwrapped, "mdp", None), "n_states", None)
+    if isinstance(source, gym.Env) and source.has_wrapper_attr("emission"):
+        emission = source.get_wrapper_attr("emission")
+    elif isinstance(source, gym.vector.VectorEnv):
+        emission = getattr(source.unwrapped, "emission", source)
+    if not isinstance(emission, Emission):
+        raise TypeError(f"decoding_error needs an emission, or an environment that has one; got {source}")
+    mdp = getattr(getattr(source, "unwrapped", None), "mdp", None)
+    if n_states is None and mdp is not None:
+        n_states = mdp.n_states
     n_states = integer("n_states", getattr(emission, "n_states", None) if n_states is None else n_states, 1)
     emission = layers(emission)[-1]  # the level, distractors and rotations neither add nor hide anything
     exact = hasattr(emission, "log_likelihood")

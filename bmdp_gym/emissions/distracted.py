@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, integer, number
+from bmdp_gym.arguments import integer, number
 from bmdp_gym.emissions.base import Emission, float_box, vector_space
 from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal
+
+MAX_CHAINS = 1000  # and as many values each: far more than can be told apart, yet quick to build
 
 
 class Distracted:
@@ -29,12 +31,11 @@ class Distracted:
     ) -> None:
         space = vector_space(inner, "n_chains above 0")
         self.inner, self.n_states = inner, getattr(inner, "n_states", None)
-        self.n_chains = integer("n_chains", n_chains, 1)
-        self.n_values = integer("n_values", n_values, 2)
+        self.n_chains = integer("n_chains", n_chains, 1, MAX_CHAINS)
+        self.n_values = integer("n_values", n_values, 2, MAX_CHAINS)
         self.loudness = number("loudness", loudness, 0, MAX_SCALE)
         self.noise = number("noise", noise, 0, MAX_SCALE)
         self.redraw = number("redraw", redraw, 0, 1)
-        check_entries("the chains' one-hots", self.n_chains, self.n_values)
         self._starts = np.arange(self.n_chains) * self.n_values
         reach = np.full(self.n_chains * self.n_values, 1.001 * SIGMA_BOUND * self.noise)
         low, high = np.append(space.low, -reach), np.append(space.high, self.loudness + reach)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bmdp_gym.arguments import flag, integer
+from bmdp_gym.arguments import flag, integer, number
 from bmdp_gym.emissions.base import Emission
 from bmdp_gym.emissions.bernoulli import Bernoulli
 from bmdp_gym.emissions.bits import Bits
@@ -81,6 +81,7 @@ def make_emission(
     """
     instance, observe_level = integer("instance", instance, 0), flag("observe_level", observe_level)
     n_chains, rotate = integer("n_chains", n_chains, 0), flag("rotate", rotate)
+    loudness = None if loudness is None else number("loudness", loudness, 0)
     if isinstance(emission, str):
         supplied = dict(zip(_SUPPLIED, (n_states, horizon, instance, observe_level, backdrop), strict=True))
         built = _build(emission, supplied, options)

@@ -170,6 +170,8 @@ def test_a_separate_batch_leaves_the_environment_alone(env_id):
         ({"n_live": 10**6}, ValueError, "too large: transitions"),
         ({"switch": 1.5}, ValueError, "switch must be a finite number from 0 to 1"),
         ({"noise": float("nan")}, ValueError, "noise must be a finite number"),
+        ({"n_chains": 10**7}, ValueError, "n_chains must be an integer from 1 to 1,000"),
+        ({"loudness": -1}, ValueError, "loudness must be a finite number"),
         ({"instance": -1}, ValueError, "instance must be an integer"),
         ({"observe_level": "no"}, ValueError, "observe_level must be True or False"),
         ({"emission": "gauss"}, ValueError, "unknown emission 'gauss'; the names are gaussian"),

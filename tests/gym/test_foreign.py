@@ -70,6 +70,8 @@ def test_environments_without_a_full_table_are_refused():
         from_toy_text(gym.make(TAXI, fickle_passenger=True))
     with pytest.raises(ValueError, match="needs a Discrete observation space"):
         EmitObservation(gym.make("CartPole-v1"))
+    with pytest.raises(TypeError, match="needs an emission"):
+        decoding_error(gym.make("CartPole-v1"))
 
 
 @pytest.mark.parametrize("env_id", ["FrozenLake-v1", "CliffWalking-v1", TAXI])
