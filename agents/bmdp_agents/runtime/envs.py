@@ -1,6 +1,8 @@
 """One view of Gymnasium's environments, its vector environments and Stable-Baselines3's."""
 
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -105,28 +107,33 @@ class Snapshot:
     """The attributes of an environment and its wrappers, to tell whether someone has used it since."""
 
     def __init__(self, env: Any) -> None:
-        self.values = _attributes(env)
+        self.marks = dict(_marks(env, ()))
 
     def matches(self, env: Any) -> bool:
-        now = _attributes(env)
-        return len(now) == len(self.values) and all(map(_unchanged, self.values, now))
+        now = dict(_marks(env, ()))
+        return all(now.get(path) == mark for path, mark in self.marks.items())
 
 
-def _unchanged(before: Any, now: Any) -> bool:
-    return before is now or (type(before) is type(now) is bytes and before == now)
+def _marks(env: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Stepping rebinds an attribute, changes an array or a list, or draws a random number; each shows here.
 
-
-def _attributes(env: Any) -> list[Any]:
-    """Stepping rebinds an attribute, writes into an array or draws a random number; each shows here."""
-    values: list[Any] = []
-    for name, value in vars(env).items():
+    What is unset or None is left out, since it may be a cache that merely looking at the environment fills.
+    """
+    for name, value in getattr(env, "__dict__", {}).items():
         if name in ("env", "venv", "envs"):
-            for inner in value if isinstance(value, list | tuple) else [value]:
-                values += _attributes(inner) if hasattr(inner, "__dict__") else [inner]
+            for number, inner in enumerate(value if isinstance(value, list | tuple) else [value]):
+                yield from _marks(inner, (*path, name, number))
         elif isinstance(value, np.random.Generator):
-            values.append(repr(value.bit_generator.state).encode())
+            yield (path, name), repr(value.bit_generator.state)
         elif isinstance(value, np.ndarray):
-            values.append(value.flat[:1024].tobytes())  # the start is enough, and tables can be large
-        else:
-            values.append(value)
-    return values
+            yield (path, name), value.flat[:1024].tobytes()  # the start is enough, and tables can be large
+        elif value is not None:
+            yield (path, name), (_Identity(value), len(value) if isinstance(value, list) else 0)
+
+
+@dataclass(eq=False)
+class _Identity:
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and self.value is other.value

@@ -106,6 +106,8 @@ class LevelReader:
         if np.mean(guesses == levels[held_out]) < REQUIRED_ACCURACY:
             return None, 0.0
         discriminant = Discriminant.fit(rows, levels)
+        if np.mean(discriminant.nearest(rows)[0] == levels) < REQUIRED_ACCURACY:
+            return None, 0.0  # the few held-out episodes were lucky
         all_seen = len(discriminant.levels) == self.horizon
         return discriminant, np.inf if all_seen else STRANGE * (1 + float(distances.max()))
 

@@ -20,11 +20,13 @@ _OUR_MODULES = re.compile(
     r"|(decoders|learners|paper|runtime)(\.[a-z]\w*)+)"
 )
 _OUR_FUNCTION_MODULES = ("bmdp_agents.decoders.", "bmdp_agents.learners.", "bmdp_agents.paper.")
-# Plain Python classes that fitted scikit-learn clusterers hold, and that skops does not vouch for.
+# Classes and functions that fitted scikit-learn clusterers hold, and that skops does not vouch for.
 _SKLEARN_HELPERS = {
     "sklearn.cluster._birch:_CFNode",
     "sklearn.cluster._birch:_CFSubcluster",
     "sklearn.cluster._bisect_k_means:_BisectingTree",
+    "sklearn.cluster._kmeans:_kmeans_single_elkan",
+    "sklearn.cluster._kmeans:_kmeans_single_lloyd",
 }
 SEARCH_DEPTH = 8  # how far into a user's part its classes and functions are looked for
 

@@ -1,0 +1,85 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from bmdp_agents import DecodingAgent, TabularAgent, diagnose
+from bmdp_gym import planning
+from tests.agents.toys import AGENTS, Tape, lock
+
+
+class Scripted:
+    """Sees true states through `relabel`, and plays `policy` [levels, states]."""
+
+    def __init__(self, policy, relabel=lambda states: states):
+        self.policy, self.relabel = policy, relabel
+
+    def decode(self, states, level):
+        return self.relabel(states)
+
+    def predict(self, states, level, episode_start, deterministic):
+        return self.policy[level or 0, states], (level or 0) + 1
+
+
+LATENT = lock(4, emission="latent")
+BEST = planning.optimal_policy(LATENT.unwrapped.mdp)
+
+
+def test_a_perfect_agent_has_a_clean_table():
+    found = diagnose(Scripted(BEST), LATENT)
+    assert (found.verdict, found.gap, found.accuracy) == ("solved", 0, 1)
+    assert [(each.reached, each.reachable) for each in found.levels] == [(1, 1)] + [(2, 3)] * 3
+    assert not any(each.merged or each.split for each in found.levels)
+
+
+def test_a_wrong_action_is_found_at_its_level_and_the_gap_is_the_exact_one():
+    policy = BEST.copy()
+    policy[2, 0] = planning.optimal_q(LATENT.unwrapped.mdp)[2, 0].argmin()
+    found = diagnose(Scripted(policy), LATENT, episodes=4000)
+    assert found.verdict == "exploration"
+    assert [each.level for each in found.levels if each.lost_to_exploration] == [2]
+    assert found.value == pytest.approx(planning.policy_value(LATENT.unwrapped.mdp, policy), abs=0.02)
+
+
+def test_merged_and_split_states_are_named():
+    rng = np.random.default_rng(0)
+    merging = diagnose(Scripted(BEST[:, [0, 0, 2]], lambda states: states // 2), LATENT)
+    assert merging.verdict == "decoding" and merging.levels[2].merged == ((0, 1),)
+    splitting = diagnose(Scripted(BEST, lambda s: s + (s == 2) * rng.integers(2, size=len(s))), LATENT)
+    assert splitting.levels[2].split == (2,) and splitting.accuracy == 1
+
+
+def test_a_label_for_every_observation_is_no_decoding():
+    found = diagnose(TabularAgent(lock(6), seed=0).learn(episodes=30), lock(6))
+    assert found.verdict == "decoding" and found.accuracy < 0.4
+
+
+@pytest.mark.parametrize("make", AGENTS.values(), ids=AGENTS)
+def test_diagnosing_changes_neither_agent_nor_environment(make):
+    plain, watched = Tape(lock()), Tape(lock())
+    make(plain, seed=0).learn(60)
+    agent = make(watched, seed=0).learn(40)
+    assert len(diagnose(agent, watched, episodes=20).levels) == 3
+    agent.learn(20)
+    assert watched.actions == plain.actions
+
+
+def test_observation_wrappers_apply_and_the_result_prints_and_plots(tmp_path):
+    env = gym.wrappers.TransformObservation(lock(), lambda row: 7 - 1000 * row, None)
+    found = diagnose(DecodingAgent(env, seed=0).learn(episodes=60), env)
+    lines = str(found).splitlines()
+    assert lines[0].split()[:4] == ["level", "states", "reached", "accuracy"] and len(lines) == 6
+    assert lines[4] == "Value 0.5, optimal 0.5, gap 0."
+    assert len(found.plot(tmp_path / "new" / "figure.png").axes) == 3
+    assert (tmp_path / "new" / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_long_table_joins_equal_rows():
+    env = lock(100, emission="latent")
+    table = str(diagnose(Scripted(planning.optimal_policy(env.unwrapped.mdp)), env))
+    assert "1-99" in table and len(table.splitlines()) == 5
+
+
+def test_it_needs_ground_truth():
+    env = gym.make("FrozenLake-v1")
+    with pytest.raises(TypeError, match="from_toy_text"):
+        diagnose(TabularAgent(env), env)

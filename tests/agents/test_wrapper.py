@@ -1,0 +1,100 @@
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from bmdp_agents import DecodeObservation, TabularAgent
+from tests.agents.toys import Counter, lock, table_value, tutorial_q_learning
+
+
+def wander(env, episodes, seed=0):
+    """The (label, level, true state) of each step of random play."""
+    rng, seen = np.random.default_rng(seed), []
+    for episode in range(episodes):
+        (label, info), done = env.reset(seed=1000 * seed + episode), False
+        while not done:
+            seen.append((label, info["level"], info["latent_state"]))
+            label, _, done, _, info = env.step(rng.integers(env.action_space.n))
+    return seen
+
+
+def test_a_tutorials_loop_solves_the_lock():
+    env = DecodeObservation(lock(10), seed=0)
+    assert table_value(tutorial_q_learning(env, 1500), env) > 0.45
+
+
+def test_each_level_and_state_has_one_label_and_keeps_it():
+    env = DecodeObservation(lock(), seed=0)
+    wander(env, 40)
+    later = set(wander(env, 200, seed=1))
+    assert len(later) == len({label for label, *_ in later}) == len({(h, s) for _, h, s in later}) == 7
+
+
+def test_a_shared_copy_follows_the_decoder_and_leaves_it_alone():
+    plain, watched = DecodeObservation(lock(), seed=0), DecodeObservation(lock(), seed=0)
+    copy = watched.share(lock())
+    assert {label for label, *_ in wander(copy, 5)} == {copy.observation_space.n - 1}
+    assert wander(plain, 50) == wander(watched, 50)
+    assert wander(copy, 20, seed=1) == wander(plain.freeze(), 20, seed=1)
+    with pytest.raises(ValueError, match="horizon"):
+        watched.share(lock(4))
+
+
+def test_freezing_stops_learning_and_a_shared_copy_can_teach():
+    env = DecodeObservation(lock(), seed=0).freeze()
+    wander(env, 10)
+    assert env.n_labels == 0
+    wander(env.share(lock(), frozen=False), 40)
+    assert env.n_labels >= 7
+
+
+def test_a_saved_wrapper_goes_on_exactly(tmp_path):
+    env = DecodeObservation(lock(), seed=0)
+    wander(env, 5)
+    loaded = DecodeObservation.load(env.save(tmp_path / "decoder"), lock())
+    assert loaded.observation_space == env.observation_space
+    assert wander(loaded, 40, seed=1) == wander(env, 40, seed=1)
+    assert DecodeObservation.load(tmp_path / "decoder", lock(), frozen=True).frozen
+
+
+def test_running_out_of_labels_warns_once():
+    with pytest.warns(UserWarning, match="max_states") as caught:
+        seen = wander(DecodeObservation(lock(), max_states=4, seed=0), 30)
+    assert len(caught) == 1 and {label for label, *_ in seen} == {0, 1, 2, 3}
+
+
+def test_a_stationary_task_has_labels_without_levels():
+    env = DecodeObservation(lock(), horizon=None, features=lambda X: X[:, :3], seed=0)
+    wander(env, 60)
+    assert len({(label, state) for label, _, state in wander(env, 30, seed=1)}) == 3
+
+
+def test_a_given_horizon_truncates():
+    env = DecodeObservation(Counter([9]), horizon=2)
+    env.reset()
+    assert [env.step(1)[2:4] for _ in range(2)] == [(False, False), (False, True)]
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(1)
+
+
+def test_gymnasiums_checker_and_our_agents_accept_it():
+    env = DecodeObservation(lock(), seed=0)
+    agent = TabularAgent(env, seed=0).learn(episodes=80)
+    assert agent.predict(env.reset(seed=0)[0])[0] in range(4)  # the label tells the level
+    with warnings.catch_warnings(action="ignore"):
+        check_env(env, skip_render_check=True)
+    with pytest.raises(TypeError, match="share"):
+        DecodeObservation(gym.make_vec("BMDP-Lock-v0", 2))
+
+
+@pytest.mark.parametrize("name", ["DQN", "PPO"])
+def test_stable_baselines3_learns_on_it(name):
+    import stable_baselines3
+
+    env = DecodeObservation(lock(2, reward_probability=1.0), max_states=24, seed=0)
+    settings = {"n_steps": 128} if name == "PPO" else {"train_freq": 2, "target_update_interval": 50}
+    model = getattr(stable_baselines3, name)("MlpPolicy", env, 0.003, seed=0, **settings).learn(900)
+    actions, _ = model.predict(np.arange(24), deterministic=True)
+    assert table_value(np.eye(4)[actions], env) > 0.9
