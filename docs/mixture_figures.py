@@ -14,7 +14,7 @@ SHARES = {"3 equal states": [1 / 3] * 3, "one at 1%": [0.01, 0.495, 0.495], "32 
 
 
 def measure(family: str, shares: list[float], seed: int) -> tuple[float, float, float, float]:
-    """On held-out rows: the adjusted Rand index and the first state's F1. Then a refit's and a step's time."""
+    """On held-out rows: the adjusted Rand index and the first state's F1. Then two CPU times."""
     rng = np.random.default_rng(seed)
     emission = make_emission(family, len(shares), horizon=10, instance=seed)
     states = rng.choice(len(shares), 2 * ROWS, p=shares)

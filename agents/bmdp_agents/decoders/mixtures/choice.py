@@ -1,5 +1,7 @@
 """Telling the family from the data, by signs that survive a change of units."""
 
+from collections import Counter
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,12 +11,15 @@ from bmdp_agents.decoders.mixtures.poisson import ZERO_SHARE, lattice_step
 from bmdp_agents.protocols import Array
 
 SAMPLE_ROWS = 200  # plenty for every sign, and few enough that a subspace's rows stay far apart
+LARGE_SAMPLE_ROWS = 1000
 MIN_ROWS = 4  # with fewer, any column is nearly two-valued
 MIN_COLUMNS = 3  # a mixture of fewer independent columns cannot be identified
 MAX_COLUMNS = 512  # wider rows, unless they are bits, are images
 REPEATED_SHARE = 0.25  # when this many rows repeat others, there is no noise to model
+NEW_SHARE = 0.05  # of rows seen only once, which estimates the chance that the next is new
 MAX_VALUES = 64  # counts that reach higher are as good as Gaussian
-MAX_CODES = 8  # more values than this, piled up at both ends, are clipped intensities
+MAX_CODES = 8  # more values than this, piled up at the lowest, are clipped intensities
+PILE_UP = 5  # times the median value's share
 TAIL_SHARE = 0.25  # of an even share; the largest count is rarer than this, the last code is not
 SUM_TOLERANCE = 0.01  # of a typical entry's spread; allows for float32 rounding after a shift
 MIN_SKEW = 0.2  # proportions lean on zero, unlike rows that were merely centred
@@ -22,23 +27,34 @@ PROBES = 24  # rows that are tested for lying in the span of their neighbours
 SPAN_ROWS = 12  # the size of that span, and so the highest rank that is recognised
 SPAN_ADVANTAGE = 5  # how much better than the nearest row a span must explain a row of a subspace
 OPPOSITE_SHARE = 0.15  # in a subspace half of the most parallel rows point the other way; in a blob none do
+NEARLY = 0.98  # as parallel as the most parallel row, but for the error in the centre
 
 
 def choose_family(X: ArrayLike, rng: np.random.Generator) -> str:
     """The name of the family that suits the rows `X`; "gaussian" when no other does."""
-    rows = np.asarray(X)
-    if rows.ndim == 2 and len(rows) > SAMPLE_ROWS:
-        rows = rows[rng.choice(len(rows), SAMPLE_ROWS, replace=False)]
-    rows = as_rows(rows)
+    X = np.asarray(X)
+    family = _family_of(_sample(X, SAMPLE_ROWS, rng))
+    # Many subspaces show only in a sample that holds several rows of each.
+    if family == "gaussian" and len(X) > SAMPLE_ROWS and X.shape[1] <= MAX_COLUMNS:
+        return "subspace" if _family_of(_sample(X, LARGE_SAMPLE_ROWS, rng)) == "subspace" else family
+    return family
+
+
+def _sample(X: Array, size: int, rng: np.random.Generator) -> Array:
+    return as_rows(X[rng.choice(len(X), size, replace=False)] if X.ndim == 2 and len(X) > size else X)
+
+
+def _family_of(rows: Array) -> str:
     if len(rows) < MIN_ROWS:
         return "gaussian"
     rows = rows[:, np.ptp(rows, axis=0) > 0]
     bits = two_valued(rows)
-    n_distinct = len({row.tobytes() for row in rows})
-    repeats = n_distinct <= (1 - REPEATED_SHARE) * len(rows)
+    copies = np.array(list(Counter(row.tobytes() for row in rows).values()))
+    repeats = len(copies) <= (1 - REPEATED_SHARE) * len(rows)
     if bits.all():
-        # Coins repeat too once they have run through their patterns, but then the patterns are many.
-        few = n_distinct <= 4 * len(bits) and 2 * np.log2(n_distinct) < len(bits)
+        # Noisy bits repeat too, but they keep bringing new patterns until few are left.
+        settled = (copies == 1).sum() <= NEW_SHARE * len(rows) and 2 * np.log2(len(copies)) < len(bits)
+        few = settled or len(copies) < len(bits) / 2
         return "gaussian" if (repeats and few) or _are_one_hots(rows) else "bernoulli"
     if repeats or not MIN_COLUMNS <= (~bits).sum() <= MAX_COLUMNS:
         return "gaussian"
@@ -66,7 +82,7 @@ def _discrete_family(X: Array) -> str | None:
     shares = counts / X.size
     if shares[-1] < TAIL_SHARE / len(values) and len(values) > MAX_CODES and lattice_step(values):
         return "poisson" if shares[0] >= ZERO_SHARE else "gaussian"
-    clipped = len(values) > MAX_CODES and min(shares[0], shares[-1]) > 1.5 * np.median(shares)
+    clipped = len(values) > MAX_CODES and shares[0] > PILE_UP * np.median(shares)
     return "gaussian" if clipped or X.shape[1] * len(values) > MAX_CODES * MAX_COLUMNS else "categorical"
 
 
@@ -85,7 +101,8 @@ def _lie_in_subspaces(X: Array) -> bool:
     distances[probes, probes], parallel[probes, probes] = np.inf, -1
     size = min(SPAN_ROWS, n_columns // 2, n_rows - 1)
     neighbours = np.argsort(-parallel, axis=1)[:, :size]
-    if (products[probes, neighbours[:, 0]] < 0).mean() < OPPOSITE_SHARE:
+    opposite = (parallel * (products < 0)).max(axis=1) >= NEARLY * parallel.max(axis=1)
+    if opposite.mean() < OPPOSITE_SHARE:
         return False
     # Differences make the spans affine, so an error in the centre does no harm.
     origins = X[neighbours[:, 0]]
