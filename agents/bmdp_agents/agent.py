@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.learners import FrontierLearner
 from bmdp_agents.parts import LearnerSlot
 from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Trajectory
+from bmdp_agents.runtime.arguments import checked_levels
 from bmdp_agents.tracker import StateTracker
 
 SPARE_STATES = 1.5  # a fixed-size table is made this much too large, so that it is rarely rebuilt
@@ -68,12 +67,7 @@ class DecodingAgent(Agent):
     def decode(self, observations: Any, level: Any = 0) -> Any:
         """The integer label of one observation or of each in a batch, at one level or at one level each."""
         rows, batched = self._reader.read_many(observations)
-        levels = np.asarray(level)
-        if levels.dtype.kind not in "iu" or levels.shape not in ((), (len(rows),)):
-            raise ValueError(f"level must be an integer, or one for each observation, not {level!r:.80}")
-        if self.horizon and not ((levels >= 0) & (levels <= self.horizon)).all():
-            raise ValueError(f"level must be from 0 to {self.horizon}, not {level!r:.80}")
-        labels = self.tracker.decode(rows, np.broadcast_to(levels * bool(self.horizon), len(rows)))
+        labels = self.tracker.decode(rows, checked_levels(level, len(rows), self.horizon))
         return labels if batched else labels[0]
 
     def _act(self, observation: Array, level: int, copy: int) -> int:

@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 
+from bmdp_agents.decoders.sampling import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, Trajectory
 
 DEFAULT_MEMORY_MB = 256
@@ -132,17 +133,9 @@ class Log:
 
     def thin(self) -> None:
         """Keep the same number from each full cell, with the observations that followed them."""
-        kept = self.experience()
-        steps, n = self._row_steps.values, len(kept.labels)
-        cells = kept.levels * (int(kept.labels.max()) + 1) + kept.labels
         # A hash of the trajectory's index keeps whole trajectories, evenly spread over time.
-        luck = np.searchsorted(self._ends.values, steps, side="right") * 2654435761 % 2**32
-        order = np.lexsort((luck, cells))
-        ranks = np.empty(n)
-        ranks[order] = np.arange(n) - np.searchsorted(cells[order], cells[order])
-        followed = np.flatnonzero(kept.successors != NONE)
-        ranks[followed + 1] = np.minimum(ranks[followed + 1], ranks[followed] + 0.5)
-        survivors = np.sort(np.lexsort((luck, ranks))[: max(1, int(THINNED_SHARE * self.capacity))])
+        luck = np.searchsorted(self._ends.values, self._row_steps.values, side="right") * 2654435761 % 2**32
+        survivors = balanced_rows(self.experience(), max(1, int(THINNED_SHARE * self.capacity)), luck)
         self._rows.keep(survivors)
         self._row_steps.keep(survivors)
 

@@ -73,15 +73,15 @@ class StateTracker:
             rows = self.encoder.encode(trajectory.observations)
             trajectory = Trajectory(rows, trajectory.actions, trajectory.rewards, trajectory.terminated)
         n = len(trajectory.observations)
-        watched = getattr(self.decoder, "watches", False)
         changed = False
         if self.log.n_steps and not self.log.has_room(n):
-            changed = not watched and self._refit()  # or a new state might be dropped unnoticed
+            changed = not self._vigilant and self._refit()  # or a new state might be dropped unnoticed
             self.log.thin()
-        labels = self._fresh_labels(trajectory.observations, watched)
+        labels = self._fresh_labels(trajectory.observations)
         self.log.add(trajectory, labels)
         self._latest = Episode(labels, trajectory.actions, trajectory.rewards, trajectory.terminated)
-        if self.log.n_steps >= (1 + self._gap) * self._fitted_steps:
+        due = self.log.n_steps >= (1 + self._gap) * self._fitted_steps
+        if due or getattr(self.decoder, "surprised", False):
             changed = self._refit() or changed
             self._latest = next(self.log.episodes(-1))
         return changed
@@ -100,17 +100,23 @@ class StateTracker:
             else:
                 yield from _trusted_parts(episode, from_start=bool(self.horizon))
 
+    @property
+    def _vigilant(self) -> bool:
+        return getattr(self.decoder, "notices_new_states", False)
+
     def _raw(self, observations: Array, levels: Array) -> Array:
         found = np.asarray(self.decoder.decode(observations, levels))
         if found.shape != (len(observations),) or found.dtype.kind not in "iu" or found.min() < 0:
             raise ValueError(f"decode must give one integer from 0 for each observation, not {found!r:.80}")
         return found
 
-    def _fresh_labels(self, rows: Array, watched: bool) -> Array:
+    def _fresh_labels(self, rows: Array) -> Array:
         if not self._table:
             return np.zeros(len(rows), np.int64)
         levels = np.arange(len(rows)) if self.horizon else np.zeros(len(rows), np.int64)
-        found = self.decoder.watch(rows, levels) if watched else self._raw(rows, levels)
+        found = (
+            self.decoder.watch(rows, levels) if hasattr(self.decoder, "watch") else self._raw(rows, levels)
+        )
         if (needed := found.max() + 1) > len(self._table):
             self._adopt(fill_table(np.array(self._table), needed))
             self._gap = FIRST_GAP
@@ -124,7 +130,7 @@ class StateTracker:
         changed = self.log.relabel(table[found])
         self.n_labels = self.log.n_labels
         self._adopt(table)
-        widest = WIDEST_GAP_WATCHED if getattr(self.decoder, "watches", False) else WIDEST_GAP
+        widest = WIDEST_GAP_WATCHED if self._vigilant else WIDEST_GAP
         self._gap = FIRST_GAP if changed else min(widest, WIDENING * self._gap)
         self._fitted_steps = self.log.n_steps
         self.n_refits += 1

@@ -1,0 +1,99 @@
+"""States as separated blobs: a mean for each state, plus an offset for each level, plus shared noise."""
+
+import numpy as np
+
+from bmdp_agents.decoders.auto import grouping
+from bmdp_agents.decoders.auto.arrays import compact, group_means, in_chunks, squared_norms
+from bmdp_agents.decoders.auto.noise import Metric, fit_metric
+from bmdp_agents.protocols import Array
+
+MAX_ROUNDS = 8
+TIGHT = 0.7  # neighbours this much closer than Gaussian groups would have them reveal finer groups
+ROUND = 0.85  # above this, and below its inverse, the groups pass for Gaussian
+LONE_SHARE = 0.1  # with more rows than this alone in their group, new states are still turning up
+
+
+class Blocks:
+    """Nearest-mean decoding in a learned metric. `watch` adds a state at its first observation."""
+
+    metric: Metric
+
+    def __init__(self, columns: Array, pool_levels: bool) -> None:
+        self.columns, self.pool_levels = columns, pool_levels
+        self.clean = False
+
+    @property
+    def n_states(self) -> int:
+        return len(self.sizes)
+
+    def fit(self, observations: Array, levels: Array, labels: Array, rng: np.random.Generator) -> None:
+        """Start from `labels`, and split, seed and merge until nothing changes."""
+        X = observations[:, self.columns]
+        labels, rows = self._settle(X, levels, compact(labels), rng)
+        tightness = grouping.tightness(rows, labels, rng)
+        if tightness < TIGHT:
+            finer = grouping.assign(rows, grouping.seed(rows / np.float32(tightness), labels))[0]
+            labels, rows = self._settle(X, levels, finer, rng)
+            tightness = grouping.tightness(rows, labels, rng)
+        self.means, self.sizes = group_means(rows, labels)
+        lone = (self.sizes == 1).sum() / len(rows)
+        self.clean = bool(ROUND < tightness < 1 / ROUND and lone < LONE_SHARE and self.n_states > 1)
+        self._compile(observations.shape[1])
+
+    def _settle(
+        self, X: Array, levels: Array, labels: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        for remaining in reversed(range(MAX_ROUNDS)):
+            self.metric, rows = fit_metric(X, levels, labels, rng, self.pool_levels)
+            before = labels
+            labels = merged = grouping.merge(rows, labels)
+            if merged.max() < before.max() and remaining:
+                continue  # the noise estimate is out of date
+            if remaining > 1:
+                labels = grouping.split(rows, merged, rng)
+                if labels.max() == merged.max():
+                    labels = grouping.seed(rows, labels)
+            if labels.max() == before.max() and (labels != before).mean() < 0.01:
+                break
+        return labels, rows
+
+    def _compile(self, width: int) -> None:
+        """Fold the metric into one matrix and one bias per level, so that decoding is a single product."""
+        metric, means = self.metric, self.means.astype(float)
+        self._bias = (len(self.columns) / self.sizes - squared_norms(means)) / 2
+        self._weights = np.zeros((len(means), width))
+        self._weights[:, self.columns] = weights = metric.damp(means) / metric.scales
+        self._biases = self._bias - weights @ metric.centre - metric.offsets @ means.T
+
+    def decode_one(self, observation: Array, level: int) -> int:
+        scores = self._weights.dot(observation)
+        scores += self._biases[level if level < len(self._biases) else -1]
+        return scores.argmax()
+
+    def decode(self, observations: Array, levels: Array) -> Array:
+        return in_chunks(self._nearest, observations, levels, self.n_states)
+
+    def _nearest(self, observations: Array, levels: Array) -> Array:
+        return (observations @ self._weights.T + self._biases.take(levels, 0, mode="clip")).argmax(1)
+
+    def watch(self, observations: Array, levels: Array) -> Array:
+        """Like `decode`, but an observation that stands apart from every state starts a new one."""
+        levels = np.minimum(levels, len(self._biases) - 1)
+        labels = self._nearest(observations, levels)
+        rows = self.metric.apply(observations[:, self.columns], levels)
+        while self.n_states < grouping.MAX_STATES:
+            distances = squared_norms(rows - self.means[labels]) / (1 + self.metric.offset_errors[levels])
+            if distances.max() < len(self.columns) + 2 * grouping.GAP**2:
+                break
+            # Far more rows pass through here than a fit sees, so the bar for a new state is higher.
+            others = np.where(self.sizes[labels] > 1, 20.0, 1.0) * self.sizes[labels]
+            distances *= (1 + 1 / others) / (1 + 1 / self.sizes[labels])
+            strays = grouping.are_apart(distances, np.ones(len(rows)), others, len(self.columns))
+            if not strays.any():
+                break
+            self.means = np.vstack([self.means, rows[strays.argmax()]])
+            self.sizes = np.append(self.sizes, 1)
+            self._compile(observations.shape[1])
+            labels = self._nearest(observations, levels)
+            labels[strays.argmax()] = self.n_states - 1
+        return labels

@@ -1,0 +1,53 @@
+"""How much a labelling reveals about the effect of actions. It puts unlike decoders on one scale."""
+
+import numpy as np
+
+from bmdp_agents.decoders.auto.arrays import compact
+from bmdp_agents.protocols import NONE, Array, Experience
+
+REWARD_BINS = 6
+CONCENTRATION = 1.0  # of an action's outcomes around those of its cell; low, as actions are often decisive
+
+
+class Steps:
+    """The transitions in some experience: from row `here` to row `there`, with the reward binned."""
+
+    def __init__(self, experience: Experience) -> None:
+        self.here = np.flatnonzero(experience.successors != NONE)
+        self.there = experience.successors[self.here]
+        self.levels = experience.levels[self.here]
+        self.actions = experience.actions[self.here].astype(np.int64)
+        rewards = experience.rewards[self.here]
+        edges = np.unique(rewards)
+        if len(edges) > REWARD_BINS:
+            edges = np.quantile(rewards, np.arange(1, REWARD_BINS) / REWARD_BINS)
+        self.rewards = np.searchsorted(edges, rewards)
+        self.moves = combine(self.levels, self.actions)
+
+    def control(self, labels: Array) -> float:
+        """The log Bayes factor for "the next label and reward depend on the action", summed over cells.
+
+        A distractor's labels gain nothing, and thin out the counts. Merged states blur each other's effects.
+        """
+        from scipy.special import gammaln
+
+        cells = combine(self.levels, labels[self.here])
+        outcomes = combine(cells, labels[self.there] * (REWARD_BINS + 1) + self.rewards)
+        pairs = combine(cells, self.actions)
+        triples = combine(outcomes, self.actions)
+        chances = np.bincount(outcomes)[outcomes] / np.bincount(cells)[cells]
+        of_pair, of_triple = np.bincount(pairs)[pairs], np.bincount(triples)[triples]
+        prior = CONCENTRATION * chances
+        # Each step carries its share of its group's Dirichlet-multinomial term.
+        shares = (gammaln(prior + of_triple) - gammaln(prior)) / of_triple - np.log(chances)
+        shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
+        # Even odds that actions matter in a cell at all, so an absorbing one costs at most log 2.
+        return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
+
+
+def combine(first: Array, second: Array) -> Array:
+    """One compact integer for each distinct pair."""
+    keys = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+    if len(keys) and keys.max() < 16 * len(keys):
+        return compact(keys)
+    return np.unique(keys, return_inverse=True)[1]

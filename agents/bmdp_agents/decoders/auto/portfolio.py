@@ -1,0 +1,183 @@
+"""The default decoder: clusters by geometry, unless the dynamics show that other states explain more."""
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+
+from bmdp_agents.decoders.auto.blocks import Blocks
+from bmdp_agents.decoders.auto.control import Steps
+from bmdp_agents.decoders.auto.family import Components
+from bmdp_agents.decoders.auto.guided import IDEAS, MAX_GUIDED_STATES, Guided, fit_guided
+from bmdp_agents.decoders.auto.table import Table, is_noise_free
+from bmdp_agents.decoders.mixtures import choose_family
+from bmdp_agents.decoders.sampling import balanced_sample
+from bmdp_agents.protocols import NONE, Array, Experience
+
+SAMPLE_ROWS = 3_000  # a fit sees this many rows, or a few for each cell if that is more
+ROWS_PER_CELL = 8
+SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
+FIRST_CONTEST = 100  # rows; before that the dynamics have nothing to say
+FEW_STATES = 4  # clean clusters this few leave nothing worth merging
+LEAD = 5.0  # nats by which the guided states must win,
+LEAD_SHARE = 0.1  # plus this share of the score
+DECISIVE = 50.0  # nats; after losing by this much, they are rarely tried again
+WARNING_ROWS = 4_000
+
+
+class NoCleanBlocksWarning(UserWarning):
+    """The observations do not look like those of a block MDP."""
+
+
+class AutoDecoder:
+    """Needs no number of states, noise level or kind of data. `clean` says whether it found clean blocks.
+
+    pool_levels: True forbids the offset that each level may otherwise add to its observations.
+    without: ideas to switch off, for ablations: "dynamics" (all of them), or any of `guided.IDEAS`.
+    """
+
+    def __init__(self, pool_levels: bool = False, without: Collection[str] = ()) -> None:
+        self.without = [without] if isinstance(without, str) else list(without)
+        if unknown := set(self.without) - {"dynamics", *IDEAS}:
+            raise ValueError(f"Unknown idea {unknown.pop()!r}. Choose from dynamics, {', '.join(IDEAS)}.")
+        self.pool_levels = pool_levels
+        self.leader: Blocks | Components | Table | Guided = Table(np.zeros((1, 1)))
+        self._geometric: Blocks | Components | Table | None = None
+        self._guided: Guided | None = None
+        self._rows_seen = 0
+        self._next_contest = FIRST_CONTEST
+        self._warned = False
+        self.surprised = False
+
+    @property
+    def clean(self) -> bool:
+        return self.leader.clean
+
+    @property
+    def notices_new_states(self) -> bool:
+        return isinstance(self.leader, Blocks | Table) and self.leader.clean
+
+    def decode_one(self, observation: Array, level: int) -> int:
+        return self.leader.decode_one(observation, level)
+
+    def decode(self, observations: Array, levels: Array) -> Array:
+        return self.leader.decode(observations, levels)
+
+    def watch(self, observations: Array, levels: Array) -> Array:
+        """Decode fresh observations, adding the states that they reveal."""
+        self._rows_seen += len(observations)
+        if isinstance(self.leader, Table):
+            labels = self.leader.watch(observations, levels)
+            return labels
+        if len(self._fixed):
+            expected = self._backdrops.take(levels, 0, mode="clip")
+            self.surprised |= bool((observations[:, self._fixed] != expected).any())
+        if isinstance(self.leader, Blocks):
+            return self.leader.watch(observations, levels)
+        return self.leader.decode(observations, levels)
+
+    def refit(self, experience: Experience, rng: np.random.Generator) -> None:
+        self._rows_seen = max(self._rows_seen, len(experience.levels))
+        self.surprised = False
+        n_cells = len(np.unique(experience.levels * (experience.labels.max() + 2) + experience.labels))
+        size = min(
+            max(SAMPLE_ROWS, ROWS_PER_CELL * n_cells), SAMPLE_ENTRIES // experience.observations.shape[1]
+        )
+        sample = balanced_sample(experience, max(size, 2 * n_cells), rng)
+        columns = self._varying_columns(experience)
+        contest = self._rows_seen >= self._next_contest
+        if contest or not isinstance(self.leader, Guided):
+            self._geometric = self._fit_geometric(sample, columns, rng)
+        assert self._geometric is not None
+        if isinstance(self.leader, Guided) or (contest and self._may_gain(sample)):
+            self._fit_guided(balanced_sample(sample, SAMPLE_ROWS, rng), columns, contest, rng)
+        else:
+            self.leader = self._geometric
+        if self._rows_seen >= WARNING_ROWS and not self.clean and not self._warned:
+            self._warned = True
+            warnings.warn(
+                "The decoder found no clean blocks: these observations do not fall into separate states, so "
+                "this may be no block MDP. The agent goes on with a coarse partition, and may learn little.",
+                NoCleanBlocksWarning,
+                stacklevel=2,
+            )
+
+    def _varying_columns(self, experience: Experience) -> Array:
+        """The columns that vary within some level. The others show only the level, which is known anyway."""
+        X, levels = experience.observations, experience.levels
+        examples = np.zeros(levels.max() + 1, np.int64)
+        examples[levels] = np.arange(len(levels))
+        fixed = np.arange(X.shape[1])
+        if len(levels) > len(examples):
+            for start in range(0, len(X), 512):
+                block = slice(start, start + 512)
+                fixed = fixed[(X[block][:, fixed] == X[examples[levels[block]]][:, fixed]).all(0)]
+                if not len(fixed):
+                    break
+        if len(fixed) == X.shape[1]:
+            fixed = fixed[:0]
+        self._fixed, self._backdrops = fixed, X[examples][:, fixed]
+        return np.setdiff1d(np.arange(X.shape[1]), fixed)
+
+    def _fit_geometric(
+        self, sample: Experience, columns: Array, rng: np.random.Generator
+    ) -> Blocks | Components | Table:
+        X, levels, previous = sample.observations, sample.levels, self._geometric
+        if len(X) < 4 or is_noise_free(sample, columns):
+            backdrops = np.zeros((len(self._backdrops), X.shape[1]))
+            if len(backdrops) > 1:
+                backdrops[:, self._fixed] = self._backdrops
+            if not (isinstance(previous, Table) and np.array_equal(previous.backdrops, backdrops)):
+                previous = Table(backdrops)
+            previous.watch(X, levels)
+            return previous
+        family = choose_family(X[:, columns], rng)
+        if family != "gaussian":
+            warm = isinstance(previous, Components) and previous.family == family
+            return Components(
+                family, columns, X, previous.decode(X, levels) if previous and warm else None, rng
+            )
+        labels = np.zeros(len(X), np.int64)
+        if isinstance(previous, Blocks):
+            labels = previous.decode(X, levels)
+        blocks = Blocks(columns, self.pool_levels)
+        blocks.fit(X, levels, labels, rng)
+        return blocks
+
+    def _may_gain(self, sample: Experience) -> bool:
+        assert self._geometric is not None
+        settled = self._geometric.clean and self._geometric.n_states <= FEW_STATES
+        if settled and not isinstance(self._geometric, Components):
+            return False
+        return "dynamics" not in self.without and (sample.successors != NONE).sum() >= FIRST_CONTEST / 4
+
+    def _fit_guided(
+        self, sample: Experience, columns: Array, contest: bool, rng: np.random.Generator
+    ) -> None:
+        assert self._geometric is not None
+        X, levels = sample.observations, sample.levels
+        geometric = self._geometric.decode(X, levels)
+        starts = [] if self._guided is None else [self._guided.decode(X, levels)]
+        kernels = [False] if "kernel" in self.without else [False, True]
+        if contest or self._guided is None:
+            starts.append(np.zeros(len(X), np.int64))
+            if 1 < self._geometric.n_states <= 2 * MAX_GUIDED_STATES:
+                starts.append(geometric)
+        else:
+            kernels = [self._guided.map.landmarks is not None]
+        self._guided = guided = fit_guided(sample, columns, starts, kernels, self.without, rng)
+        if not contest:
+            self.leader = guided
+            return
+        rival = Steps(sample).control(geometric)
+        needed = (
+            0
+            if isinstance(self.leader, Guided) and not self._geometric.clean
+            else LEAD + LEAD_SHARE * abs(rival)
+        )
+        wins = guided.n_states > 1 and guided.score > max(rival, 0) + needed
+        self.leader = guided if wins else self._geometric
+        growth = 1.6 if wins else 1.25
+        if not wins and self._geometric.clean:
+            growth = 8 if rival > guided.score + DECISIVE else 2
+        self._next_contest = int(growth * self._rows_seen)

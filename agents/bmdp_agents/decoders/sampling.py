@@ -1,0 +1,42 @@
+"""Subsets of experience that keep rare states whole."""
+
+import numpy as np
+
+from bmdp_agents.protocols import NONE, Array, Experience
+
+
+def balanced_rows(experience: Experience, size: int, luck: Array) -> Array:
+    """At most `size` rows, in order: equally many from each full cell, with the rows that followed them.
+
+    A cell is a level and a label. Within one, rows with lower `luck` are preferred.
+    """
+    n = len(experience.labels)
+    if n <= size:
+        return np.arange(n)
+    cells = experience.levels * (int(experience.labels.max()) + 2) + experience.labels
+    order = np.lexsort((luck, cells))
+    ranks = np.empty(n)
+    ranks[order] = np.arange(n) - np.searchsorted(cells[order], cells[order])
+    followed = np.flatnonzero(experience.successors != NONE)
+    successors = experience.successors[followed]
+    ranks[successors] = np.minimum(ranks[successors], ranks[followed] + 0.5)
+    return np.sort(np.lexsort((luck, ranks))[:size])
+
+
+def balanced_sample(experience: Experience, size: int, rng: np.random.Generator) -> Experience:
+    """The experience at `balanced_rows`, favouring whole runs of steps."""
+    n = len(experience.labels)
+    if n <= size:
+        return experience
+    runs = np.append(0, np.cumsum(experience.successors[:-1] == NONE))
+    rows = balanced_rows(experience, size, rng.random(runs[-1] + 1)[runs])
+    places = np.full(n + 1, NONE)  # the extra entry maps NONE to itself
+    places[rows] = np.arange(len(rows))
+    return Experience(
+        experience.observations[rows],
+        experience.levels[rows],
+        experience.actions[rows],
+        experience.rewards[rows],
+        places[experience.successors[rows]],
+        experience.labels[rows],
+    )
