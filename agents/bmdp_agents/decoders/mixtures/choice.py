@@ -18,8 +18,8 @@ MAX_COLUMNS = 512  # wider rows, unless they are bits, are images
 REPEATED_SHARE = 0.25  # when this many rows repeat others, there is no noise to model
 NEW_SHARE = 0.05  # of rows seen only once, which estimates the chance that the next is new
 MAX_VALUES = 64  # counts that reach higher are as good as Gaussian
-MAX_CODES = 8  # more values than this, piled up at the lowest, are clipped intensities
-PILE_UP = 5  # times the median value's share
+MAX_CODES = 8  # more values than this, piled up at the ends, are clipped intensities
+PILE_UP = 4  # the two ends' share over the median value's; 2 for evenly used codes
 TAIL_SHARE = 0.25  # of an even share; the largest count is rarer than this, the last code is not
 SUM_TOLERANCE = 0.01  # of a typical entry's spread; allows for float32 rounding after a shift
 MIN_SKEW = 0.2  # proportions lean on zero, unlike rows that were merely centred
@@ -82,7 +82,7 @@ def _discrete_family(X: Array) -> str | None:
     shares = counts / X.size
     if shares[-1] < TAIL_SHARE / len(values) and len(values) > MAX_CODES and lattice_step(values):
         return "poisson" if shares[0] >= ZERO_SHARE else "gaussian"
-    clipped = len(values) > MAX_CODES and shares[0] > PILE_UP * np.median(shares)
+    clipped = len(values) > MAX_CODES and shares[0] + shares[-1] > PILE_UP * np.median(shares)
     return "gaussian" if clipped or X.shape[1] * len(values) > MAX_CODES * MAX_COLUMNS else "categorical"
 
 
