@@ -1,7 +1,7 @@
 """The value of an agent's greedy policy, measured on environments of the evaluator's own."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +9,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from bmdp_agents.benchmark.tasks import Env, has_ground_truth, show_true_states
 from bmdp_agents.protocols import Array
+from bmdp_gym import BlockMDPEnv, LatentMDP
 
 FALLBACK_STEP_LIMIT = 1_000  # a greedy policy may loop for ever where the environment states no limit
 COPIES = 50  # of an environment with no batched form, stepped side by side to share each `predict` call
@@ -29,14 +30,15 @@ class Evaluator:
         self._true_states = true_states
         self._copies: list[Env] = []
         self._env = make_env()
-        self._core: Any = self._env.unwrapped if has_ground_truth(self._env) else None
+        self._core: Any = None
         self.optimal_value: float | None = None
         self.uniform_value: float | None = None
-        if self._core is not None:
-            self.optimal_value = float(self._core.optimal_value)
-            self.uniform_value = float(self._core.uniform_value)
-            self._rewards = [self._core.mdp.expected_rewards(level) for level in range(self._core.horizon)]
-            self._spent = _spent_states(self._core.mdp)
+        if has_ground_truth(self._env):
+            self._core = core = cast(BlockMDPEnv, self._env.unwrapped)
+            self.optimal_value = core.optimal_value
+            self.uniform_value = core.uniform_value
+            self._rewards = [core.mdp.expected_rewards(level) for level in range(core.horizon)]
+            self._spent = _spent_states(core.mdp)
 
     def value(self, agent: Any, episodes: int, seed: int) -> float:
         if self._core is not None and _is_bare(self._env):
@@ -70,7 +72,8 @@ class Evaluator:
         observations, infos = [start[0] for start in starts], [start[1] for start in starts]
         returns, playing = np.zeros(n), set(range(n))
         for level in range(step_limit(self._env)):
-            actions = policy(concatenate(space, observations, create_empty_array(space, n)))
+            stacked: Any = create_empty_array(space, n)
+            actions = policy(concatenate(space, observations, stacked))
             for k in sorted(playing):
                 state = infos[k].get("latent_state")
                 observations[k], reward, terminated, truncated, infos[k] = self._copies[k].step(actions[k])
@@ -108,7 +111,7 @@ def _is_bare(env: Env) -> bool:
     return env is env.unwrapped
 
 
-def _spent_states(mdp: Any) -> list[Array]:
+def _spent_states(mdp: LatentMDP) -> list[Array]:
     """Per level, the states from which no action can earn or lose anything more."""
     in_play, levels = np.zeros(mdp.n_states, dtype=bool), []
     for level in reversed(range(mdp.horizon)):

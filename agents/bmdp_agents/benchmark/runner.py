@@ -52,7 +52,7 @@ def sweep_results(
         raise ValueError("jobs must be at least 1, or -1 for every core")
     cells = sweep.cells()
     for cell in cells:
-        _check(cell)
+        check(cell)
     Path(out).mkdir(parents=True, exist_ok=True)
     place = partial(on_cluster, scheduler=scheduler) if scheduler else partial(on_this_machine, jobs=jobs)
 
@@ -84,7 +84,7 @@ def _best_candidate(cell: Cell, result_of: Callable[[Run], Result | None]) -> di
     return min(cell.candidates, key=badness)
 
 
-def _check(cell: Cell) -> None:
+def check(cell: Cell) -> None:
     """Refuse a misspelt name or argument before any run starts."""
     task, method = cell.run.task, cell.run.method
     if f'"{OPAQUE}"' in json.dumps(cell.run.settings()):

@@ -33,6 +33,8 @@ class Task:
     checkpoints: int | None = None
 
     def __post_init__(self) -> None:
+        if self.eval_episodes < 1 or (self.checkpoints is not None and self.checkpoints < 1):
+            raise ValueError("eval_episodes and checkpoints must be at least 1")
         object.__setattr__(self, "label", self.label or default_label(self.env, self.args))
 
 

@@ -63,7 +63,7 @@ def attempt(run: Run) -> Result:
 
 
 def blank_result(run: Run, error: str | None = None) -> Result:
-    seeds = Seeds.of(run.seed)._asdict()
+    seeds = Seeds.of(run.seed)._replace(instance=run.task.args.get("instance", run.seed))
     return Result(
         task=run.task.label,
         horizon=run.task.horizon,
@@ -72,7 +72,7 @@ def blank_result(run: Run, error: str | None = None) -> Result:
         budget=run.budget.amount,
         unit=run.budget.unit,
         settings=run.settings(),
-        seeds={**seeds, "instance": run.task.args.get("instance", seeds["instance"])},
+        seeds=seeds._asdict(),
         versions=library_versions(),
         curve={"episodes": [], "steps": [], "value": [], "regret": []},
         error=error,

@@ -84,9 +84,9 @@ class Sweep:
         self.budget = Budget.of(episodes, steps) or DEFAULT_BUDGET
         self.stop_when_solved, self.description = stop_when_solved, description
         labels = [entry.task.label for entry in self.envs]
-        for kind, names in (("environment", labels), ("agent", [a.method.label for a in self.agents])):
+        for kind, names in (("env", labels), ("agent", [a.method.label for a in self.agents])):
             if not names:
-                raise ValueError(f"a sweep needs at least one {kind}")
+                raise ValueError(f"a sweep needs {kind}s, and has none")
             if len(set(names)) < len(names):
                 raise ValueError(f"the {kind} {max(names, key=names.count)!r} is listed twice")
         for label in {label for agent in self.agents for label in agent.envs}.difference(labels):

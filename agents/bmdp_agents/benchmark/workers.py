@@ -1,5 +1,6 @@
 """Where runs happen: in this process, in joblib's, or on a Dask cluster. Results come back by value."""
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 
@@ -46,6 +47,8 @@ def on_cluster(runs: list[Run], scheduler: str) -> Iterator[Result]:
         raise ImportError("a scheduler needs Dask: pip install 'bmdp-gym[dask]'") from error
 
     with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+        if not client.nthreads():
+            warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for one", stacklevel=1)
         futures = dict(zip(client.map(attempt, runs, pure=False), runs, strict=True))
         for future in as_completed(futures, loop=client.loop):
             if future.cancelled():

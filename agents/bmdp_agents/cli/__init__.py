@@ -1,5 +1,6 @@
 """The `bmdp` command. Each subcommand is imported only when it runs, so that `--help` is instant."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if getattr(args, "allow", None) or any(":" in word for word in words):
         sys.path.append(os.getcwd())  # so that module:Name finds a file in this folder
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels may not fit the terminal's encoding
     try:
         return resolve_name(f"bmdp_agents.cli.{args.handler}")(args)
     except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from typing import Any
 
 from bmdp_agents.benchmark.agents import AGENTS
 from bmdp_agents.benchmark.sweep_file import NAMED_SWEEPS, load_sweep
@@ -13,7 +14,7 @@ from bmdp_gym.emissions import EMISSIONS
 
 
 def show(args: Namespace) -> int:
-    described = {
+    described: dict[str, dict[str, Any]] = {
         "environments": {**ENV_IDS, **{name: make.__doc__ for name, make in TASKS.items()}},
         "agents": {name: entry.description for name, entry in AGENTS.items()},
         "sweeps": {name: load_sweep(name).description for name in NAMED_SWEEPS},

@@ -14,6 +14,13 @@ def note(task: Task, method: Method) -> dict[str, Any]:
     return {"env": env, "agent": {"name": method.agent, "args": method.args}}
 
 
+def given_horizon(args: Namespace) -> int | None:
+    horizon = dict(args.set).get("horizon", args.horizon)
+    if args.horizon not in (None, horizon):
+        raise ValueError(f"--horizon {args.horizon} and --set horizon={horizon} disagree")
+    return horizon
+
+
 def agent_args(args: Namespace) -> dict[str, Any]:
     parts = {part: getattr(args, part) for part in PARTS if getattr(args, part)}
     return dict(getattr(args, "agent_set", [])) | parts
@@ -25,10 +32,10 @@ def saved_task(path: str, noted: dict[str, Any], args: Namespace) -> Task:
     if not (isinstance(env, dict) and env.keys() == {"id", "horizon", "args"}):
         if args.env is None:
             raise ValueError(f"{path} does not say which environment it was trained on: name an ENV_ID")
-        return Task(args.env, given, args.horizon)
+        return Task(args.env, given, given_horizon(args))
     name = str(env["id"]).replace("bmdp_gym:BMDP-", "BMDP-")
     if args.env not in (None, env["id"], name):
-        return Task(args.env, given, args.horizon or given.get("horizon") or env["horizon"])
+        return Task(args.env, given, given_horizon(args) or env["horizon"])
     kept = {key: value for key, value in dict(env["args"]).items() if key not in given}
     for text in strings_in([kept, args.env is None and name]):
         if ":" in text:
@@ -36,7 +43,7 @@ def saved_task(path: str, noted: dict[str, Any], args: Namespace) -> Task:
                 f"{path} names {text!r}, and importing that would run its code: "
                 "if you trust it, give it on the command line, as ENV_ID or with --set"
             )
-    return Task(name, kept | given, args.horizon or given.get("horizon") or env["horizon"])
+    return Task(name, kept | given, given_horizon(args) or env["horizon"])
 
 
 def saved_method(path: str, noted: dict[str, Any], args: Namespace) -> Method:

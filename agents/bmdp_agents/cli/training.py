@@ -30,7 +30,7 @@ def train(args: Namespace) -> int:
     elif args.env is None:
         raise ValueError("name an environment, as in `bmdp train BMDP-Lock-v0`; `bmdp list` shows them")
     else:
-        task = with_horizon(Task(args.env, dict(args.set), args.horizon))
+        task = with_horizon(Task(args.env, dict(args.set), saved.given_horizon(args)))
         method = Method(args.agent or "decoding", saved.agent_args(args))
         agent = agent_factory(method, budget)(_env(task, method), seed=args.seed)
     _check_outputs(args, agent, task)

@@ -1,0 +1,188 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from bmdp_agents import DecodingAgent
+from bmdp_agents.cli import main
+from bmdp_gym import ENV_IDS
+
+OWN_PARTS = """
+from bmdp_agents.learners import OracleQ
+
+class Learner(OracleQ):
+    pass
+
+class Interrupting(OracleQ):
+    def update(self, episode):
+        import signal
+        if self.visits.sum() == 30:
+            signal.raise_signal(signal.SIGINT)
+        super().update(episode)
+"""
+
+
+@pytest.fixture
+def bmdp(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "own_parts.py").write_text(OWN_PARTS)
+
+    def run(line, status=0):
+        try:
+            code = main(shlex.split(line))
+        except SystemExit as stop:
+            code = stop.code
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return json.loads(printed.out) if "--json" in line and not status else printed
+
+    yield run
+    sys.modules.pop("own_parts", None)
+
+
+def test_the_main_job(bmdp):
+    printed = bmdp("train BMDP-Lock-v0 --horizon 20 --episodes 200")
+    assert "200/200" in printed.err
+    value, episodes, states = (line.split() for line in printed.out.splitlines())
+    assert float(value[2]) >= 0.45 and value[3:7] == ["of", "an", "optimal", "0.500"]
+    assert episodes[2] == "200" and states[:2] == ["states", "found"]
+
+
+def test_set_reaches_the_environment(bmdp):
+    facts = bmdp("train BMDP-Lock-v0 --set horizon=3 --set reward=4 --set observe_level=false --json")
+    assert (facts["episodes"], facts["steps"], facts["optimal_value"]) == (200, 600, 2)
+    assert facts["near_optimal"]
+
+
+def test_resuming_equals_one_run_and_eval_needs_only_the_file(bmdp):
+    whole = bmdp("train BMDP-Lock-v0 --horizon 6 --set switch=0.2 --episodes 16 --seed 3 --save whole --json")
+    bmdp("train BMDP-Lock-v0 --horizon 6 --set switch=0.2 --episodes 9 --seed 3 --save part.zip")
+    assert bmdp("train --resume part.zip --episodes 7 --seed 3 --save part.zip --json") == whole
+    assert bmdp("eval part.zip --episodes 200 --seed 3 --json") == whole
+    assert "keeps its settings" in bmdp("train --resume part.zip --learner psrl", 1).err
+    assert bmdp("eval part.zip --horizon 7", 1).err.count("\n") == 1
+
+
+def test_eval_of_an_agent_saved_from_python(bmdp):
+    DecodingAgent(gym.make("BMDP-Lock-v0", horizon=3), seed=0).learn(episodes=60).save("agent.zip")
+    assert "name an ENV_ID" in bmdp("eval agent.zip", 1).err
+    assert bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --json")["near_optimal"]
+    assert not bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --set noise=20 --json")["near_optimal"]
+
+
+@pytest.mark.parametrize(
+    "env",
+    [{"id": "own_parts:Learner", "args": {}}, {"id": "BMDP-Lock-v0", "args": {"emission": "own_parts:X"}}],
+)
+def test_a_saved_file_cannot_have_a_module_imported(bmdp, env):
+    agent = DecodingAgent(gym.make("BMDP-Lock-v0"), seed=0)
+    agent.save("a:b.zip", metadata={"env": {**env, "horizon": 10}})
+    assert "would run its code" in bmdp("eval a:b.zip", 1).err
+    assert "own_parts" not in sys.modules
+
+
+def test_an_own_learner_is_found_here_and_must_be_named_again(bmdp):
+    trained = bmdp("train BMDP-Lock-v0 --horizon 2 --episodes 30 --learner own_parts:Learner --save a --json")
+    assert "learner" in bmdp("eval a.zip", 1).err
+    assert bmdp("eval a.zip --learner own_parts:Learner --episodes 200 --json") == trained
+
+
+def test_ctrl_c_saves_what_was_learned(bmdp):
+    line = "train BMDP-Lock-v0 --horizon 3 --agent latent --learner own_parts:Interrupting --save a.zip"
+    assert "Saved a.zip after 11 episodes" in bmdp(line, 130).err
+    assert bmdp("eval a.zip --learner own_parts:Learner --json")["episodes"] == 11
+
+
+def test_plot(bmdp):
+    assert "level" in bmdp("train BMDP-Lock-v0 --horizon 3 --episodes 30 --plot new/plot.png").out
+    assert Path("new/plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_foreign_environment_has_no_optimum(bmdp):
+    facts = bmdp("train FrozenLake-v1 --set is_slippery=False --agent latent --steps 2000 --json")
+    assert (facts["steps"], facts["value"], facts["optimal_value"]) == (2000, 1, None)
+
+
+def test_an_agent_from_elsewhere_is_counted(bmdp):
+    pytest.importorskip("stable_baselines3")
+    assert bmdp("train BMDP-Lock-v0 --horizon 2 --agent ppo --episodes 9 --json")["steps"] == 18
+    assert "own agents" in bmdp("train BMDP-Lock-v0 --agent ppo --save a.zip", 1).err
+
+
+def test_list(bmdp):
+    listed, text = bmdp("list --json"), bmdp("list").out
+    assert set(ENV_IDS) <= set(listed["environments"]) and {"quick", "paper", "suite"} <= set(
+        listed["sweeps"]
+    )
+    assert all(name in text for names in listed.values() for name in names)
+
+
+def test_bench_then_report(bmdp):
+    line = (
+        "bench --envs BMDP-Lock-v0 --agents latent,random --horizons 2,3 --seeds 2 --episodes 25 --out runs"
+    )
+    assert ">25 (0/2)" in bmdp(line).out
+    rows = bmdp(f"{line} --json")
+    assert [(row["solved"], row["median"] is None) for row in rows] == [(2, False), (0, True)] * 2
+    assert bmdp("report runs --json") == rows
+    assert Path("runs/report/scaling.svg").exists()
+
+
+def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
+    line = (
+        "bench --envs BMDP-Lock-v0 --agents random,own_parts:broken --seeds 1 --episodes 2 --out runs --json"
+    )
+    Path("own_parts.py").write_text("def broken(env, seed):\n    raise KeyError('lost')")
+    printed = bmdp(line, 1)
+    assert "1 of 2 runs failed" in printed.err and "KeyError: 'lost'" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("trian", "invalid choice"),
+        ("train", "name an environment"),
+        ("train BMDP-Lok-v0", "did you mean 'BMDP-Lock-v0'"),
+        ("train BMDP-Lock-v0 --horizon 0", "at least 1"),
+        ("train BMDP-Lock-v0 --horizon 99999999999", "from 1 to"),
+        ("train BMDP-Lock-v0 --horizon 4 --set horizon=5", "horizon"),
+        ("train BMDP-Lock-v0 --episodes many", "whole number"),
+        ("train BMDP-Lock-v0 --set noise", "KEY=VALUE"),
+        ("train BMDP-Lock-v0 --set nosie=1", "nosie"),
+        ("train BMDP-Lock-v0 --set noise=-1", "noise"),
+        ("train BMDP-Lock-v0 --decoder kmaens", "kmaens"),
+        ("train BMDP-Lock-v0 --learner nowhere:Learner", "nowhere"),
+        ("train BMDP-Lock-v0 --save own_parts.py/a.zip", "cannot write"),
+        ("train BMDP-Lock-v0 --plot plot.docx", "image's name"),
+        ("train Pendulum-v1", "Discrete"),
+        ("train --resume missing.zip", "missing.zip: No such file"),
+        ("eval own_parts.py", "not a file saved by"),
+        ("bench --out runs", "name a sweep"),
+        ("bench quik --out runs", "did you mean 'quick'"),
+        ("bench missing.toml --out runs", "No such file"),
+        ("bench quick --agents ppoo --out runs", "did you mean 'ppo'"),
+        ("bench quick --horizons 5,x --out runs", "whole number"),
+        ("report runs", "no results in runs"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_a_failing_status(bmdp, capsys, line, message):
+    try:
+        status = main(shlex.split(line))
+    except SystemExit as stop:
+        status = stop.code
+    printed = capsys.readouterr()
+    assert status and not printed.out and printed.err.count("\n") == 1 and message in printed.err
+
+
+@pytest.mark.parametrize("line", ["--help", "list", "train BMDP-Lock-v0"])
+def test_no_heavy_library_is_loaded(line):
+    command = [sys.executable, "-X", "importtime", "-m", "bmdp_agents.cli", *line.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
+    assert "argparse" in loaded
+    assert not loaded & {"torch", "sklearn", "pandas", "matplotlib", "distributed", "scipy.stats"}
