@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,12 @@ class Decoding:
 
     decoder: DynamicsDecoder | None
     states: Array  # [levels, clusters + 1]; the last column is for clusters that the fit did not show
+    shown: Array | None = None  # [features] False for a column that the decoder sees as 0
 
     def clusters(self, observations: Array, levels: Array) -> Array:
         if self.decoder is None:
             return np.zeros(len(observations), np.int64)
-        return np.asarray(self.decoder.decode(observations, levels))
+        return np.asarray(self.decoder.decode(self._masked(observations), levels))
 
     def __call__(self, observations: Array, levels: Array) -> Array:
         return self.states[levels, np.minimum(self.clusters(observations, levels), self.states.shape[1] - 1)]
@@ -32,7 +33,7 @@ class Decoding:
     def state(self, observation: Array, level: int) -> int:
         """The state of one observation: the per-step path."""
         if decode_one := getattr(self.decoder, "decode_one", None):
-            cluster = decode_one(observation, level)
+            cluster = decode_one(self._masked(observation), level)
         else:
             cluster = self.clusters(observation[None], np.array([level])).item()
         return self.states.item(level, min(cluster, self.states.shape[1] - 1))
@@ -45,13 +46,19 @@ class Decoding:
         """The same functions, with two outputs of one level exchanged."""
         states, row = self.states.copy(), self.states[level]
         states[level, row == one], states[level, row == other] = other, one
-        return Decoding(self.decoder, states)
+        return replace(self, states=states)
+
+    def _masked(self, observations: Array) -> Array:
+        return observations if self.shown is None else observations * self.shown
 
 
 class Oracle:
     """Turns trajectories into decoding functions. No fit knows of another, so labels may be permuted."""
 
-    def __init__(self, decoder: Any, n_states: int, horizon: int | None, pool_levels: bool) -> None:
+    def __init__(
+        self, decoder: Any, n_states: int, horizon: int | None, pool_levels: bool, hide_level: bool = False
+    ) -> None:
+        self.hide_level = hide_level
         self.decoder = make_decoder(decoder, pool_levels=pool_levels, n_states=n_states)  # never fitted
         self.n_states = n_states
         self.n_levels = horizon + 1 if horizon else 1
@@ -61,6 +68,9 @@ class Oracle:
 
     def fit(self, trajectories: Sequence[Trajectory], rng: np.random.Generator) -> Decoding:
         data = self.experience(trajectories)
+        shown = _columns_beside_level(data) if self.hide_level else None
+        if shown is not None:
+            data = replace(data, observations=data.observations * shown)
         decoder = deepcopy(self.decoder)
         decoder.refit(data, rng)
         clusters = np.asarray(decoder.decode(data.observations, data.levels))
@@ -74,7 +84,7 @@ class Oracle:
                 here = data.levels == level
                 found, index = np.unique(clusters[here], return_inverse=True)
                 states[level, found] = _fold(data.observations[here], index, self.n_states)
-        return Decoding(decoder, states)
+        return Decoding(decoder, states, shown)
 
     def experience(self, trajectories: Sequence[Trajectory]) -> Experience:
         """The trajectories' observations, one a row."""
@@ -90,6 +100,13 @@ class Oracle:
 def levels_of(trajectory: Trajectory, n_levels: int) -> Array:
     """The level of each observation. A stationary task has one level."""
     return np.arange(len(trajectory.observations)) % n_levels
+
+
+def _columns_beside_level(data: Experience) -> Array | None:
+    """Which columns vary within some level, or None if that is all of them or none."""
+    _, first_rows, index = np.unique(data.levels, return_index=True, return_inverse=True)
+    varies = (data.observations != data.observations[first_rows][index]).any(axis=0)
+    return varies if varies.any() and not varies.all() else None
 
 
 def _fold(observations: Array, clusters: Array, n_states: int) -> Array:

@@ -18,7 +18,7 @@ from bmdp_agents.protocols import Array, Episode, LearnerFactory, Trajectory
 from bmdp_agents.runtime.arguments import checked_levels, whole_number
 from bmdp_agents.runtime.loop import checked_action
 
-MAX_BUDGET = 10_000_000  # trajectories; about an hour on the smallest lock, and far more on anything else
+MAX_BUDGET = 10_000_000  # trajectories: tens of minutes on the smallest lock, and far more on anything else
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,8 @@ class PACAgent(Agent):
     `decoder_delta` are the oracle's ϵ and δ₁. `n_states` bounds the states of one level.
     The `budget` grows as (K·J)², so this runs on tiny tasks only.
     """
+
+    _routine: SamplingRoutine  # a new one for each restart
 
     def __init__(
         self,

@@ -70,9 +70,12 @@ class URLAgent(Agent):
         self.learner = OracleQ(
             self._spec(self.n_states), self.rng, learning_rate=learning_rate, confidence=confidence
         )
-        if isinstance(decoder, str) and decoder in ("kmeans", "dbscan"):
-            decoder = partial(resolve_name(DECODERS[decoder]), standardise=standardise)
-        self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels)
+        name = decoder if isinstance(decoder, str) else None
+        if name in ("kmeans", "dbscan"):
+            decoder = partial(resolve_name(DECODERS[name]), standardise=standardise)
+        # The paper's clusterers would find the levels, not the states, in observations that show the level.
+        hide_level = pool_levels and name in ("kmeans", "dbscan", "gmm")
+        self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels, hide_level)
         self._standards = LabelStandards() if match_labels else None
         self._decoding = self._oracle.blank()
         self._training: list[Trajectory] = []

@@ -139,7 +139,7 @@ def test_the_best_restart_is_the_one_returned():
     assert mean_return(agent, env) == 0.5
 
 
-@pytest.mark.parametrize("decoder", ["kmeans", "dbscan", "gmm", "gaussian"])
+@pytest.mark.parametrize("decoder", ["kmeans", "dbscan", "gmm", "gaussian", "auto"])
 @pytest.mark.parametrize("learner", ["psrl", "auto"])
 def test_any_decoder_runs_with_any_learner(decoder, learner):
     agent = PACAgent(lock(), decoder, learner, **{**TINY, "rounds": 1}).learn()
