@@ -1,4 +1,4 @@
-"""PCID: policy cover by inductive decoding (Du, Krishnamurthy, Jiang, Agarwal, Dudík and Langford, 2019)."""
+"""PCID: policy cover by inductive decoding (Du et al. 2019)."""
 
 import math
 from typing import Any
