@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.learners import LEARNERS
-from bmdp_agents.protocols import Episode, LearnerFactory, TabularLearner, TabularSpec
+from bmdp_agents.protocols import Array, Episode, LearnerFactory, TabularLearner, TabularSpec
 
 
 def resolve_learner(learner: str | LearnerFactory) -> LearnerFactory:
@@ -76,16 +76,12 @@ class LearnerSlot:
 
     learner: TabularLearner  # there once `rebuild` has run
     spec: TabularSpec
+    grows = False  # whether the learner accepts states beyond its spec's `n_states`
 
     def __init__(self, learner: str | LearnerFactory, rng: np.random.Generator) -> None:
         self.factory = resolve_learner(learner)
         self.rng = rng.spawn(1)[0]  # a stream of its own, which a replay can repeat
         self.journal: Journal | None = None
-
-    @property
-    def grows(self) -> bool:
-        """Whether the learner accepts states beyond its spec's `n_states`."""
-        return bool(getattr(getattr(self, "learner", _unwrapped(self.factory)), "grows", False))
 
     @property
     def is_ours(self) -> bool:
@@ -100,6 +96,7 @@ class LearnerSlot:
                 journal.add(episode)
             learner.update(episode)
         self.spec, self.learner, self.journal = spec, learner, journal
+        self.grows = bool(getattr(learner, "grows", False))
 
     def restore(self) -> None:
         """After loading, bring a user's learner back to where it was."""
@@ -114,22 +111,24 @@ class LearnerSlot:
         return ("learner",) if self.journal else ()
 
     def act(self, level: int, state: int) -> int:
+        if state >= self.spec.n_states and not self.grows:  # possible only after a rebuild has failed
+            state = 0
+        action = self.learner.act(level, state)
         if self.journal:
             self.journal.acts.extend((level, state))
-        return self.learner.act(level, state)
+        return action
 
     def greedy(self, level: int, state: int) -> int:
-        return self.learner.greedy(level, state)
+        return self.learner.greedy(level, state if state < self.spec.n_states or self.grows else 0)
 
-    def greedy_actions(self, levels: Any, states: Any) -> Any:
+    def greedy_actions(self, levels: Array, states: Array) -> Array:
         """`greedy` for arrays of levels and states."""
-        greedy = functools.cache(self.learner.greedy)
-        return np.array(list(map(greedy, levels.tolist(), states.tolist())), np.int64)
+        return np.array(list(map(functools.cache(self.greedy), levels.tolist(), states.tolist())), np.int64)
 
     def update(self, episode: Episode) -> None:
+        self.learner.update(episode)
         if self.journal:
             self.journal.add(episode)
-        self.learner.update(episode)
 
     def _build(self, spec: TabularSpec) -> TabularLearner:
         learner = self.factory(spec, self.rng)

@@ -96,7 +96,11 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     @classmethod
     def _around(cls, env: gym.Env, codebook: Codebook, frozen: bool) -> Self:
         codebook.shape.require(_single(env))
-        return cls.__new__(cls)._attach(env, codebook, frozen)
+        wrapper = cls.__new__(cls)
+        gym.utils.RecordConstructorArgs.__init__(
+            wrapper, horizon=codebook.shape.horizon, max_states=codebook.spare + 1
+        )
+        return wrapper._attach(env, codebook, frozen)
 
     @property
     def n_labels(self) -> int:

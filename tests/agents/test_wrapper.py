@@ -38,6 +38,7 @@ def test_a_shared_copy_follows_the_decoder_and_leaves_it_alone():
     assert {label for label, *_ in wander(copy, 5)} == {copy.observation_space.n - 1}
     assert wander(plain, 50) == wander(watched, 50)
     assert wander(copy, 20, seed=1) == wander(plain.freeze(), 20, seed=1)
+    assert gym.make(copy.spec).observation_space == watched.observation_space
     with pytest.raises(ValueError, match="horizon"):
         watched.share(lock(4))
 

@@ -34,7 +34,7 @@ def load(path: FilePath, expected: type[T], parts: dict[str, Any]) -> T:
     """The saved instance of `expected` or of a subclass. `parts` are the user's own, passed again."""
     if unknown := sorted(set(parts) - set(PART_NAMES)):
         raise TypeError(f"load takes the parts {', '.join(PART_NAMES)}, not {', '.join(unknown)}")
-    own = OwnParts({role: _resolved(role, part) for role, part in parts.items()} | {"class": expected})
+    own = OwnParts({role: _resolved(role, part) for role, part in parts.items()}, expected)
     rebuilder = Rebuilder(archive.read(path), own)
     with archive.reporting_damage(path):
         thing = rebuilder.rebuild(rebuilder.contents.state)

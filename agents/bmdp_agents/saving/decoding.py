@@ -11,7 +11,7 @@ import numpy as np
 
 from bmdp_agents.saving.archive import Contents, Refused
 from bmdp_agents.saving.encoding import Node
-from bmdp_agents.saving.trust import OwnParts, load_estimator, trusted
+from bmdp_agents.saving.trust import OwnParts, load_estimator, short_name, trusted
 
 BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
@@ -109,10 +109,11 @@ class Rebuilder:
         return getattr(part, "transform", part) if node["transform"] else part
 
     def _definition(self, name: str) -> Any:
-        return trusted(name) or self.own.named(name)
+        return trusted(name, as_value=True) or self.own.named(name)
 
     def _class(self, node: Node, base: type) -> Any:
-        kind = self._definition(node["class"])
+        name, expected = node["class"], self.own.expected
+        kind = trusted(name) or (expected if short_name(name) == expected.__name__ else self.own.named(name))
         if not (isinstance(kind, type) and issubclass(kind, base)):
             raise Refused(f"{node['class']} is not the class that it was when the file was saved")
         return kind

@@ -17,11 +17,14 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.saving.archive import Contents
-from bmdp_agents.saving.trust import dump_estimator, is_definition, is_trusted, name_of
+from bmdp_agents.saving.trust import LIBRARIES, dump_estimator, is_definition, is_trusted, name_of
 
 PLAIN = (type(None), bool, int, float, str)
 # Attributes that hold a part which the agent never changes: a user's own is passed to `load`, not saved.
-ROLES = {"features": "features", "_features": "features", "factory": "learner"}
+ROLES = {
+    ("bmdp_agents.features:Encoder", "features"): "features",
+    ("bmdp_agents.parts:LearnerSlot", "factory"): "learner",
+}
 
 Node = dict[str, Any]
 
@@ -106,6 +109,8 @@ class Encoder:
                 raise TypeError(f"Cannot save the bound method {name_of(value)}")
             return {"kind": "transform", "of": self.encode(value.__self__)}
         if is_definition(value):
+            if name_of(value).startswith("bmdp_agents.") and not is_trusted(value, as_value=True):
+                raise TypeError(f"Cannot save a reference to {name_of(value)}, since loading would refuse it")
             return {"kind": "definition", "name": name_of(value)}
         return None
 
@@ -115,14 +120,17 @@ class Encoder:
             return {"kind": "enum", "class": name, "member": value.name}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return {"kind": "namedtuple", "class": name, "items": self._items(value)}
-        if name.startswith("sklearn.") and is_trusted(type(value)) and (data := dump_estimator(value)):
+        for_skops = name.startswith("scipy.sparse.") or (
+            name.startswith("sklearn.") and is_trusted(type(value))
+        )
+        if for_skops and (data := dump_estimator(value)):
             self.contents.estimators.append(data)
             return {"kind": "estimator", "index": len(self.contents.estimators) - 1}
         # Other estimators, such as a pipeline with a user's step, are taken apart like any object.
         attributes = {}
         for key, attribute in _attributes(value).items():
-            if key in ROLES and attribute is not None and name.startswith("bmdp_agents."):
-                attributes[key] = self._part(ROLES[key], attribute)
+            if (name, key) in ROLES:
+                attributes[key] = self._part(ROLES[name, key], attribute)
             else:
                 attributes[key] = self.encode(attribute)
         return {"kind": "object", "class": name, "attributes": attributes}
@@ -131,29 +139,27 @@ class Encoder:
         is_transform = inspect.ismethod(part) and part.__name__ == "transform"
         core = part.__self__ if is_transform else part.func if type(part) is functools.partial else part
         definition = core if is_definition(core) else type(core)
-        if type(core) in PLAIN or isinstance(core, np.ndarray):
-            return self.encode(part)
         is_estimator = definition is not core and name_of(definition).startswith("sklearn.")
-        if is_trusted(definition) and (not is_estimator or dump_estimator(core)):
+        if is_trusted(definition, as_value=True) and (not is_estimator or dump_estimator(core)):
             return self.encode(part)
         return {"kind": "own", "role": role, "name": name_of(definition), "transform": is_transform}
 
 
 def _attributes(value: Any) -> dict[str, Any]:
     kind = type(value)
-    if dataclasses.is_dataclass(kind) and not hasattr(value, "__dict__"):
+    loadable = kind.__module__.partition(".")[0] not in (*LIBRARIES, "torch") or is_trusted(kind)
+    if loadable and dataclasses.is_dataclass(kind) and not hasattr(value, "__dict__"):
         attributes = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif (
-        hasattr(value, "__dict__")
-        and kind.__new__ is object.__new__
-        and not kind.__module__.startswith("torch")
-    ):
+    elif loadable and hasattr(value, "__dict__") and kind.__new__ is object.__new__:
         attributes = vars(value)
     else:
         raise TypeError(
             f"Cannot save an instance of {name_of(kind)} without pickle. A part may hold numbers, strings, "
             "arrays, containers, NumPy generators, scikit-learn estimators and plain objects made of those."
         )
+    if kind.__module__.startswith("sklearn.") and attributes.get("_fit_method") in ("kd_tree", "ball_tree"):
+        # skops does not vouch for scikit-learn's search trees, and brute force finds the same neighbours.
+        attributes = attributes | {"_fit_method": "brute", "_tree": None}
     unsaved = {name for base in kind.__mro__ for name in vars(base).get("_unsaved", ())}
     if hasattr(value, "_unsaved_now"):
         unsaved |= set(value._unsaved_now())

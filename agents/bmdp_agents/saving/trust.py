@@ -14,12 +14,14 @@ import numpy as np
 
 from bmdp_agents.saving.archive import Refused
 
-# Left out: what reads files, starts processes or imports by name (cli, benchmark, saving, `decoders` itself).
+# The modules whose classes may have instances in a file. Rebuilding an instance runs none of its code.
 _OUR_MODULES = re.compile(
     r"bmdp_agents\.(agent|base|features|log|parts|protocols|tabular|tracker|wrapper|baselines\.(pcid|uniform|random)\w*"
     r"|(decoders|learners|paper|runtime)(\.[a-z]\w*)+)"
 )
-_OUR_FUNCTION_MODULES = ("bmdp_agents.decoders.", "bmdp_agents.learners.", "bmdp_agents.paper.")
+# A class or function that is held as a value will be called with arguments from the file, so none of these
+# modules may import by name or touch files. The constructors of agents do, and are therefore left out.
+_CALLABLE_MODULES = ("bmdp_agents.decoders.", "bmdp_agents.learners.")
 # Classes and functions that fitted scikit-learn clusterers hold, and that skops does not vouch for.
 _SKLEARN_HELPERS = {
     "sklearn.cluster._birch:_CFNode",
@@ -28,6 +30,7 @@ _SKLEARN_HELPERS = {
     "sklearn.cluster._kmeans:_kmeans_single_elkan",
     "sklearn.cluster._kmeans:_kmeans_single_lloyd",
 }
+LIBRARIES = ("bmdp_agents", "numpy", "scipy", "sklearn")  # what is not trusted of these is no user's own
 SEARCH_DEPTH = 8  # how far into a user's part its classes and functions are looked for
 
 
@@ -44,8 +47,9 @@ def short_name(name: str) -> str:
     return re.split("[:.]", name)[-1]
 
 
-def trusted(name: str) -> Any:
-    """The class or function of this name if a file may use it, else None."""
+def trusted(name: str, as_value: bool = False) -> Any:
+    """The class of this name if a file may hold instances of it or, `as_value`, the class or function
+    if a file may hold the thing itself. Else None."""
     module, _, attribute = name.partition(":")
     if module.startswith("sklearn."):
         return (
@@ -57,20 +61,17 @@ def trusted(name: str) -> Any:
         return thing if is_number_type or isinstance(thing, np.ufunc) else None
     if module == "builtins":
         return {"int": int, "float": float, "list": list, "dict": dict, "set": set}.get(attribute)
-    if not _OUR_MODULES.fullmatch(module):
+    if not _OUR_MODULES.fullmatch(module) or (as_value and not module.startswith(_CALLABLE_MODULES)):
         return None
     try:
         thing = vars(import_module(module)).get(attribute)
     except ModuleNotFoundError:
         return None
-    allowed = isinstance(thing, type) or (
-        inspect.isfunction(thing) and module.startswith(_OUR_FUNCTION_MODULES)
-    )
-    return thing if allowed and thing.__module__ == module else None
+    return thing if is_definition(thing) and thing.__module__ == module else None
 
 
-def is_trusted(thing: Any) -> bool:
-    return trusted(name_of(thing)) is thing
+def is_trusted(thing: Any, as_value: bool = False) -> bool:
+    return trusted(name_of(thing), as_value) is thing
 
 
 @functools.cache
@@ -104,8 +105,9 @@ def load_estimator(data: bytes) -> Any:
 class OwnParts:
     """The classes and functions that the caller passed to `load`, and those that they hold."""
 
-    def __init__(self, parts: dict[str, Any]) -> None:
+    def __init__(self, parts: dict[str, Any], expected: type) -> None:
         self.parts = parts
+        self.expected = expected  # the class that `load` was called on, which may be the user's subclass
         self.known: dict[str, Any] = {}
         self._collect(list(parts.values()), SEARCH_DEPTH, {})
 
@@ -119,13 +121,14 @@ class OwnParts:
         module, short = name.partition(":")[0], short_name(name)
         if short in self.known:
             return self.known[short]
-        if any(getattr(thing, "__module__", None) == module for thing in self.known.values()):
+        modules = {getattr(thing, "__module__", None) for thing in self.known.values()}
+        if module in modules and module.partition(".")[0] not in {*sys.stdlib_module_names, *LIBRARIES}:
             neighbour = getattr(sys.modules.get(module), short, None)
             if isinstance(neighbour, type) and neighbour.__module__ == module:
                 return neighbour
         raise Refused(
             f"it needs {name}, which is no part of this release. If it is your own, pass the part that "
-            "holds it again, as in load(..., decoder=...)."
+            "holds it again: load(..., decoder=...). A list of parts and classes will do."
         )
 
     def _collect(self, thing: Any, depth: int, seen: dict[int, Any]) -> None:

@@ -111,6 +111,25 @@ def test_every_agent_goes_on_after_the_environment_raises(make):
     assert agent.learn(episodes=30).num_episodes == 35
 
 
+@pytest.mark.parametrize("failing_call", range(1, 12))
+def test_an_agent_is_usable_after_its_learner_raises_even_in_a_rebuild(failing_call):
+    calls = []
+
+    class Failing(OptimisticQ):
+        def update(self, episode):
+            calls.append(episode)
+            if len(calls) == failing_call:
+                raise KeyboardInterrupt
+            super().update(episode)
+
+    agent = DecodingAgent(env := lock(), learner=Failing, seed=0)
+    with pytest.raises(KeyboardInterrupt):
+        agent.learn(episodes=20)
+    assert 0 <= greedy_value(agent, env) <= 0.5
+    before = agent.num_episodes
+    assert agent.learn(episodes=5).num_episodes == before + 5
+
+
 def test_an_episode_is_cut_if_the_environment_was_used_between_calls():
     env = Counter([5])
     agent = Listener(env).learn(2)

@@ -76,6 +76,8 @@ def test_an_older_version_is_migrated(path, monkeypatch):
         "bmdp_agents.decoders:make_decoder",
         "bmdp_agents.paper.url:resolve_name",
         "numpy:load",
+        "bmdp_agents.base:Agent",
+        "bmdp_agents.paper.oracle:Oracle",
         "sklearn.x:Y",
     ],
 )

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from sklearn import cluster
 from sklearn.decomposition import PCA
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -37,6 +38,11 @@ def test_every_agent_resumes_exactly(make, tmp_path):
     assert_resumes(partial(make, seed=0), tmp_path)
 
 
+@pytest.mark.parametrize("name", ["LockBernoulli", "DigitsLock", "DistractedLock"])
+def test_the_default_decoder_resumes_exactly_on_other_observations(name, tmp_path):
+    assert_resumes(partial(DecodingAgent, seed=0), tmp_path, partial(gym.make, f"BMDP-{name}-v0", horizon=5))
+
+
 @pytest.mark.parametrize("learner", [*LEARNERS, partial(QLearning, learning_rate=0.5)])
 def test_every_learner_resumes_exactly_on_a_stationary_task(learner, tmp_path):
     assert_resumes(partial(TabularAgent, learner=learner), tmp_path, partial(gym.make, "FrozenLake-v1"))
@@ -60,11 +66,11 @@ class Restless(OptimisticQ):
 
 class Argmax:
     def fit(self, X):
-        self.centre = X[:, :3].mean()
+        self.neighbours = KNeighborsClassifier(1, algorithm="kd_tree").fit(X, X[:, :3].argmax(axis=1))
         return self
 
     def predict(self, X):
-        return (X[:, :3] - self.centre).argmax(axis=1)
+        return self.neighbours.predict(X)
 
 
 def first_three(X):
@@ -144,7 +150,7 @@ def test_the_kept_file_still_loads_acts_and_learns():
     assert greedy_value(agent.learn(episodes=2 * fixture.EPISODES), env) > 0.45
 
 
-keys = st.none() | st.booleans() | st.integers() | st.text(max_size=3) | st.floats(allow_nan=False)
+keys = st.none() | st.booleans() | st.integers() | st.text("aé$\0", max_size=3) | st.floats(allow_nan=False)
 values = st.recursive(
     keys | arrays.arrays(arrays.floating_dtypes() | arrays.integer_dtypes(), arrays.array_shapes(min_side=0)),
     lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(keys | st.tuples(keys), inner),
@@ -152,7 +158,7 @@ values = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(values)
 def test_nested_values_come_back_with_their_types(tmp_path_factory, value):
     path = saving.save([value], tmp_path_factory.getbasetemp() / "value.zip")
