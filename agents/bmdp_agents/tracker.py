@@ -127,6 +127,8 @@ class StateTracker:
         self.decoder.refit(experience, self.rng)
         found = self._raw(experience.observations, experience.levels)
         table = match_labels(experience.labels, found)
+        if table.max() >= 2 * len(table) + 4:  # most states are gone, and tables should not stay that large
+            table = table.argsort().argsort()
         changed = self.log.relabel(table[found])
         self.n_labels = self.log.n_labels
         self._adopt(table)

@@ -49,15 +49,24 @@ def top_directions(rows: Array, count: int, rng: np.random.Generator, passes: in
     basis = rng.standard_normal((count, len(rows))).astype(rows.dtype) @ rows
     for _ in range(passes):
         basis = np.linalg.qr(rows @ basis.T)[0].T @ rows
-    return np.linalg.svd(basis, full_matrices=False)[2]
+    strengths, mixes = np.linalg.eigh(basis.astype(float) @ basis.T)
+    strong = strengths > 1e-10 * strengths[-1]
+    return (mixes[:, strong] / np.sqrt(strengths[strong])).T[::-1].astype(rows.dtype) @ basis
 
 
-def best_cut(values: Array) -> Array:
-    """Which values lie above the threshold that leaves the least variance on its two sides."""
-    ordered = np.sort(values)
-    below = np.arange(1, len(values))
-    gains = np.cumsum(ordered[:-1] - ordered.mean()) ** 2 / (below * below[::-1])
-    return values > ordered[gains.argmax()]
+def best_cut(values: Array, even: bool = False) -> Array:
+    """Which values lie above the threshold that best parts two bunches of one variance.
+
+    With `even`, the bunches are taken to be of one size, which suits overlapping ones and misses rare ones.
+    """
+    n, ordered = len(values), np.sort(values).astype(float)
+    centred, below = ordered - ordered.mean(), np.arange(1, n)
+    between = np.cumsum(centred[:-1]) ** 2 * n / (below * below[::-1])
+    costs = np.log(np.maximum(centred @ centred - between, 1e-300)) * n / 2
+    if not even:
+        entropies = below * np.log(n / below)
+        costs += entropies + entropies[::-1]
+    return values > ordered[costs.argmin()]
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:

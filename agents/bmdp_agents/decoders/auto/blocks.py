@@ -8,6 +8,7 @@ from bmdp_agents.decoders.auto.noise import Metric, fit_metric
 from bmdp_agents.protocols import Array
 
 MAX_ROUNDS = 8
+OUTDATED = 0.7  # when merging leaves a smaller share of the groups, the noise is estimated again first
 TIGHT = 0.7  # neighbours this much closer than Gaussian groups would have them reveal finer groups
 ROUND = 0.85  # above this, and below its inverse, the groups pass for Gaussian
 LONE_SHARE = 0.1  # with more rows than this alone in their group, new states are still turning up
@@ -36,6 +37,9 @@ class Blocks:
             labels, rows = self._settle(X, levels, finer, rng)
             tightness = grouping.tightness(rows, labels, rng)
         self.means, self.sizes = group_means(rows, labels)
+        # Noise with heavy tails must not pass for new states.
+        excess = squared_norms(rows - self.means[labels]).max() - len(self.columns)
+        self._reach = max(2 * grouping.GAP**2, 1.5 * float(excess), grouping.least_separation(self.means, self.sizes))
         lone = (self.sizes == 1).sum() / len(rows)
         self.clean = bool(ROUND < tightness < 1 / ROUND and lone < LONE_SHARE and self.n_states > 1)
         self._compile(observations.shape[1])
@@ -43,18 +47,20 @@ class Blocks:
     def _settle(
         self, X: Array, levels: Array, labels: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
+        """Propose groups, estimate the noise under them, and keep those that then stay apart."""
+        settled = None
         for remaining in reversed(range(MAX_ROUNDS)):
             self.metric, rows = fit_metric(X, levels, labels, rng, self.pool_levels)
-            before = labels
-            labels = merged = grouping.merge(rows, labels)
-            if merged.max() < before.max() and remaining:
-                continue  # the noise estimate is out of date
-            if remaining > 1:
-                labels = grouping.split(rows, merged, rng)
-                if labels.max() == merged.max():
-                    labels = grouping.seed(rows, labels)
-            if labels.max() == before.max() and (labels != before).mean() < 0.01:
+            before, labels = labels, grouping.merge(rows, labels)
+            if not remaining or (settled is not None and _alike(labels, settled)):
                 break
+            if labels.max() < OUTDATED * before.max():
+                continue
+            settled, labels = labels, grouping.split(rows, labels, rng)
+            if labels.max() == settled.max():
+                labels = grouping.merge(rows, grouping.seed(rows, labels))
+                if _alike(labels, settled):
+                    break
         return labels, rows
 
     def _compile(self, width: int) -> None:
@@ -83,12 +89,12 @@ class Blocks:
         rows = self.metric.apply(observations[:, self.columns], levels)
         while self.n_states < grouping.MAX_STATES:
             distances = squared_norms(rows - self.means[labels]) / (1 + self.metric.offset_errors[levels])
-            if distances.max() < len(self.columns) + 2 * grouping.GAP**2:
+            if not (far := distances - len(self.columns) * (1 + 1 / self.sizes[labels]) > self._reach).any():
                 break
             # Far more rows pass through here than a fit sees, so the bar for a new state is higher.
             others = np.where(self.sizes[labels] > 1, 20.0, 1.0) * self.sizes[labels]
             distances *= (1 + 1 / others) / (1 + 1 / self.sizes[labels])
-            strays = grouping.are_apart(distances, np.ones(len(rows)), others, len(self.columns))
+            strays = far & grouping.are_apart(distances, np.ones(len(rows)), others, len(self.columns))
             if not strays.any():
                 break
             self.means = np.vstack([self.means, rows[strays.argmax()]])
@@ -97,3 +103,9 @@ class Blocks:
             labels = self._nearest(observations, levels)
             labels[strays.argmax()] = self.n_states - 1
         return labels
+
+
+def _alike(labels: Array, others: Array) -> bool:
+    """Whether two partitions have the same groups, but for 1% of the rows."""
+    agreeing = np.sort(np.unique(labels * (others.max() + 1) + others, return_counts=True)[1])[-1 - labels.max() :]
+    return bool(labels.max() == others.max() and agreeing.sum() > 0.99 * len(labels))

@@ -93,13 +93,11 @@ class Boundaries:
         ]
         return np.stack(logs, 1)
 
-    def refine(self, beliefs: Array, passes: int, use_dynamics: bool = True) -> Array:
+    def refine(self, beliefs: Array, passes: int) -> Array:
         for done in range(passes):
             if done % 3 == 0:
                 self.regression.tune(beliefs)
-            logs = self.seen(beliefs) + np.log(beliefs.mean(0) + 1e-12)
-            if use_dynamics:
-                logs += self.felt(beliefs)
+            logs = self.seen(beliefs) + np.log(beliefs.mean(0) + 1e-12) + self.felt(beliefs)
             before, beliefs = beliefs, normalised(logs)
             if np.abs(beliefs - before).mean() < 3e-4:
                 break

@@ -29,20 +29,30 @@ class Steps:
 
         A distractor's labels gain nothing, and thin out the counts. Merged states blur each other's effects.
         """
-        from scipy.special import gammaln
+        return _dependence(combine(self.levels, labels[self.here]), self.actions, self._outcomes(labels))
 
-        cells = combine(self.levels, labels[self.here])
-        outcomes = combine(cells, labels[self.there] * (REWARD_BINS + 1) + self.rewards)
-        pairs = combine(cells, self.actions)
-        triples = combine(outcomes, self.actions)
-        chances = np.bincount(outcomes)[outcomes] / np.bincount(cells)[cells]
-        of_pair, of_triple = np.bincount(pairs)[pairs], np.bincount(triples)[triples]
-        prior = CONCENTRATION * chances
-        # Each step carries its share of its group's Dirichlet-multinomial term.
-        shares = (gammaln(prior + of_triple) - gammaln(prior)) / of_triple - np.log(chances)
-        shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
-        # Even odds that actions matter in a cell at all, so an absorbing one costs at most log 2.
-        return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
+    def refinement(self, coarse: Array, fine: Array) -> float:
+        """The log Bayes factor for "`fine` helps to predict the next `coarse` label and the reward"."""
+        return _dependence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
+
+    def _outcomes(self, labels: Array) -> Array:
+        return labels[self.there] * (REWARD_BINS + 1) + self.rewards
+
+
+def _dependence(cells: Array, causes: Array, outcomes: Array) -> float:
+    """The log Bayes factor for outcomes depending on causes, in some of the cells."""
+    from scipy.special import gammaln
+
+    outcomes, pairs = combine(cells, outcomes), combine(cells, causes)
+    triples = combine(outcomes, causes)
+    chances = np.bincount(outcomes)[outcomes] / np.bincount(cells)[cells]
+    of_pair, of_triple = np.bincount(pairs)[pairs], np.bincount(triples)[triples]
+    prior = CONCENTRATION * chances
+    # Each step carries its share of its group's Dirichlet-multinomial term.
+    shares = (gammaln(prior + of_triple) - gammaln(prior)) / of_triple - np.log(chances)
+    shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
+    # Even odds for each cell, so one where the cause plays no part costs at most log 2.
+    return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
 
 
 def combine(first: Array, second: Array) -> Array:

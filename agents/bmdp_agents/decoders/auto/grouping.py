@@ -10,6 +10,7 @@ from bmdp_agents.decoders.auto.arrays import (
     best_cut,
     compact,
     group_means,
+    group_sums,
     squared_distances,
     squared_norms,
     top_directions,
@@ -19,6 +20,7 @@ from bmdp_agents.protocols import Array
 MAX_STATES = 2_048
 GAP = 3.8  # in standard deviations; the halves of a uniform spread lie 3.46 apart, and must not pass
 MARGIN = 3.0  # nats of evidence beyond the union bound
+VARIANT_SHARE = 1 / 8  # of the usual squared separation
 FEW_GROUPS = 16  # with so few, the noise estimate may itself hide a split, so every group is examined
 
 
@@ -36,6 +38,19 @@ def are_apart(distances: Array, sizes: Array, others: Array, dimensions: int) ->
     return evident & (distances - dimensions * spread > GAP**2)
 
 
+def least_separation(means: Array, sizes: Array) -> float:
+    """The squared distance below which groups are variants of one state, however sure the difference is.
+
+    In many dimensions, differences far smaller than both the noise and the usual separation are detectable.
+    """
+    dimensions = means.shape[1]
+    if len(means) < 2 or dimensions < 2 * GAP**2:
+        return 0.0
+    separations = squared_distances(means, means) - dimensions * (1 / sizes + 1 / sizes[:, None])
+    usual = np.quantile(separations[np.triu_indices(len(means), 1)], 0.75)
+    return float(min(VARIANT_SHARE * usual, dimensions / 2))
+
+
 def assign(rows: Array, labels: Array) -> tuple[Array, Array]:
     """Each row's nearest group, and its squared distance from the mean of that group's other rows."""
     means, sizes = group_means(rows, labels)
@@ -51,26 +66,32 @@ def assign(rows: Array, labels: Array) -> tuple[Array, Array]:
 
 
 def merge(rows: Array, labels: Array) -> Array:
-    """Join neighbouring groups until all are apart."""
-    means, sizes = group_means(rows, labels)
-    dimensions = rows.shape[1]
-    while len(sizes) > 1:
+    """Join neighbouring groups until all are apart, by the common noise and by their own spread."""
+    while labels.max() > 0:
+        means, sizes = group_means(rows, labels)
         distances = squared_distances(means, means)
-        excess = distances - dimensions / sizes
+        excess = distances - rows.shape[1] / sizes
         np.fill_diagonal(excess, np.inf)
         every, nearest = np.arange(len(sizes)), excess.argmin(1)
-        close = np.flatnonzero(~are_apart(distances[every, nearest], sizes, sizes[nearest], dimensions))
-        if not len(close):
+        gaps = distances[every, nearest]
+        close = ~are_apart(gaps, sizes, sizes[nearest], rows.shape[1])
+        separations = gaps - rows.shape[1] * (1 / sizes + 1 / sizes[nearest])
+        close |= separations < least_separation(means, sizes)
+        if not close.any():
+            along = (rows - means[labels]) @ means.T
+            along -= along[np.arange(len(rows)), labels][:, None]
+            scatter = group_sums(along**2, labels, len(sizes))  # [i, j]: of group i, towards group j
+            freedom = np.maximum(sizes + sizes[nearest] - 2, 1)
+            spreads = (scatter[every, nearest] + scatter[nearest, every]) / gaps / freedom
+            close = separations < GAP**2 * spreads
+        if not close.any():
             break
         target, grown = every.copy(), np.zeros(len(sizes), bool)
-        for group in close[np.argsort(distances[close, nearest[close]])].tolist():
+        for group in every[close][np.argsort(gaps[close])].tolist():
             other = nearest[group]
             if not grown[group] and target[other] == other and (not grown[other] or sizes[group] == 1):
                 target[group], grown[other] = other, True
-        target = compact(target)
-        shares, counts = group_means(means * sizes[:, None].astype(means.dtype), target)
-        sizes = np.bincount(target, sizes)
-        means, labels = shares * (counts / sizes)[:, None].astype(means.dtype), target[labels]
+        labels = compact(target)[labels]
     return labels
 
 
@@ -80,19 +101,19 @@ def split(rows: Array, labels: Array, rng: np.random.Generator) -> Array:
     residuals = rows - means[labels]
     freedom = (sizes - 1) * rows.shape[1]
     loose = np.bincount(labels, squared_norms(residuals)) > freedom + 2 * np.sqrt(2 * freedom)
-    labels, fresh = labels.copy(), len(sizes)
+    labels, fresh, least = labels.copy(), len(sizes), least_separation(means, sizes)
     for group in np.flatnonzero((sizes >= 4) & (loose | (len(sizes) <= FEW_GROUPS))):
         members = np.flatnonzero(labels == group)
-        side = _cut(residuals[members], rng)
+        side = _cut(residuals[members], least, rng)
         if side is not None and fresh < MAX_STATES:
             labels[members[side]], fresh = fresh, fresh + 1
     return labels
 
 
-def _cut(residuals: Array, rng: np.random.Generator) -> Array | None:
+def _cut(residuals: Array, least: float, rng: np.random.Generator) -> Array | None:
     n, dimensions = residuals.shape
     norms = squared_norms(residuals)
-    for direction in top_directions(residuals, 2, rng)[0], residuals[norms.argmax()]:
+    for direction in *top_directions(residuals, 2, rng)[:1], residuals[norms.argmax()]:
         for _ in range(3):
             side = best_cut(residuals @ direction)
             above = int(side.sum())
@@ -106,7 +127,8 @@ def _cut(residuals: Array, rng: np.random.Generator) -> Array | None:
         variance = max(min(1, (norms.sum() - between) / ((n - 2) * dimensions)), 1e-6)
         variance = min(1, variance + 3 / np.sqrt(n * dimensions))
         sizes = np.array([above, n - above])
-        if are_apart(distance / variance, *sizes, dimensions) and distance > GAP**2 * within / (n - 2):
+        wide = distance > max(GAP**2 * within / (n - 2), least + variance * dimensions * (1 / sizes).sum())
+        if wide and are_apart(distance / variance, sizes[0], sizes[1], dimensions):
             return side
     return None
 

@@ -1,7 +1,7 @@
 """States as whatever actions affect: splits, boundary moves and merges, each judged by the control score."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from bmdp_agents.protocols import Array, Experience
 
 IDEAS = ("directions", "boundaries", "merge", "kernel")
 MAX_GUIDED_STATES = 12
-STATE_COST = 3.0  # nats that a further state must earn,
+LEAST_GAIN = 0.5  # nats; smaller moves are noise
+STATE_COST = 5.0  # nats that a further state must earn,
 STATE_SHARE = 0.03  # plus this share of the score, since the search flatters it more as the data grow
 SHORTLIST = 3  # how many proposed splits are refined in full
 PASSES = 8
@@ -25,11 +26,21 @@ DOUBT_SHARE = 0.08  # with more observations than this near a boundary, the stat
 class Candidate(NamedTuple):
     score: float
     beliefs: Array  # [distinct observations, states]
-    labels: Array  # [distinct observations], from the observations alone, each left out of its own fit
+    labels: Array  # [rows], from the observations alone, each left out of its own fit
 
-    def beats(self, other: "Candidate") -> bool:
-        extra = self.beliefs.shape[1] - other.beliefs.shape[1]
-        return self.score - other.score > extra * (STATE_COST + STATE_SHARE * max(self.score, other.score, 0))
+    @property
+    def n_states(self) -> int:
+        return self.beliefs.shape[1]
+
+
+def advantage(steps: Steps, first: Candidate, second: Candidate) -> float:
+    """In nats. Further states must pay their way, by showing actions' effects or predicting the others."""
+    if first.n_states < second.n_states:
+        return -advantage(steps, second, first)
+    gain, extra = first.score - second.score, first.n_states - second.n_states
+    if extra:
+        gain += steps.refinement(second.labels, first.labels)
+    return gain - extra * (STATE_COST + STATE_SHARE * max(first.score, second.score, 0))
 
 
 class Search:
@@ -56,52 +67,49 @@ class Search:
 
     def climb(self, best: Candidate) -> Candidate:
         for _ in range(MAX_GUIDED_STATES):
-            for move in self._merged, self._split:
-                if (moved := move(best)) is not None and moved.beats(best):
-                    best = moved
-                    break
-            else:
+            moved = self._winner(self._merges(best), best) or self._winner(self._splits(best), best)
+            if moved is None:
                 break
+            best = moved
         return best
 
-    def _score(self, labels: Array) -> float:
-        return self.steps.control(labels[self.ids])
+    def _winner(self, proposals: Iterable[Array], best: Candidate) -> Candidate | None:
+        """The proposed labelling of distinct observations that gains most once refined, if any gains."""
 
-    def _refined(self, beliefs: Array, passes: int = PASSES, use_dynamics: bool = True) -> Candidate:
+        def gain(candidate: Candidate) -> float:
+            return advantage(self.steps, candidate, best)
+
+        rough = sorted((self._candidate(one_hot(compact(labels)), labels) for labels in proposals), key=gain)
+        merging = bool(rough) and rough[0].n_states < best.n_states
+        refined = [self._refined(candidate.beliefs) for candidate in rough[-1 if merging else -SHORTLIST :]]
+        winner = max(refined, key=gain, default=None)
+        return winner if winner and gain(winner) > LEAST_GAIN else None
+
+    def _candidate(self, beliefs: Array, labels: Array) -> Candidate:
+        return Candidate(self.steps.control(labels[self.ids]), beliefs, labels[self.ids])
+
+    def _refined(self, beliefs: Array) -> Candidate:
         if beliefs.shape[1] > 1 and "boundaries" not in self.without:
-            beliefs = self.boundaries.refine(beliefs, passes, use_dynamics)
+            beliefs = self.boundaries.refine(beliefs, PASSES)
             beliefs = beliefs[:, beliefs.sum(0) > 1]
-        labels = self.boundaries.seen(beliefs).argmax(1)
-        return Candidate(self._score(labels), beliefs, labels)
+        return self._candidate(beliefs, self.boundaries.seen(beliefs).argmax(1))
 
-    def _merged(self, best: Candidate) -> Candidate | None:
-        pairs = list(itertools.combinations(range(best.beliefs.shape[1]), 2))
-        if len(pairs) < 2 or "merge" in self.without:
-            return None
-        kept, gone = max(
-            pairs, key=lambda pair: self._score(np.where(best.labels == pair[1], pair[0], best.labels))
-        )
-        beliefs = best.beliefs.copy()
-        beliefs[:, kept] += beliefs[:, gone]
-        return self._refined(np.delete(beliefs, gone, 1))
+    def _merges(self, best: Candidate) -> Iterator[Array]:
+        labels = best.beliefs.argmax(1)
+        if best.n_states > 2 and "merge" not in self.without:
+            for kept, gone in itertools.combinations(range(best.n_states), 2):
+                yield np.where(labels == gone, kept, labels)
 
-    def _split(self, best: Candidate) -> Candidate | None:
-        fresh, labels = best.beliefs.shape[1], best.beliefs.argmax(1)
-        if fresh >= MAX_GUIDED_STATES:
-            return None
-        proposals = []
-        for label in np.flatnonzero(np.bincount(labels) >= 8):
+    def _splits(self, best: Candidate) -> Iterator[Array]:
+        labels, guided = best.beliefs.argmax(1), "directions" not in self.without
+        for label in np.flatnonzero(np.bincount(labels) >= 8) if best.n_states < MAX_GUIDED_STATES else ():
             inside = labels == label
-            use_contexts = "directions" not in self.without
             for values in projections(
-                self.features, self.ids, self.steps, self.levels, labels[self.ids], label, use_contexts
+                self.features, self.ids, self.steps, self.levels, labels[self.ids], label, guided
             ):
                 proposal = labels.copy()
-                proposal[inside] = np.where(best_cut(values[inside]), fresh, label)
-                proposals.append((self._score(proposal), proposal))
-        proposals.sort(key=lambda scored: -scored[0])
-        refined = [self._refined(one_hot(compact(proposal))) for _, proposal in proposals[:SHORTLIST]]
-        return max(refined, key=lambda candidate: candidate.score, default=None)
+                proposal[inside] = np.where(best_cut(values[inside], even=True), best.n_states, label)
+                yield proposal
 
 
 class Guided:
@@ -142,7 +150,7 @@ def fit_guided(
         search = Search(experience, columns, kernel, without, rng)
         for labels in starts:
             found = search.climb(search.start(labels))
-            if best is None or found.beats(best[1]):
+            if best is None or advantage(search.steps, found, best[1]) > 0:
                 best = search, found
     assert best is not None
     return Guided(*best)

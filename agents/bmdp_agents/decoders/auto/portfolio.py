@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from bmdp_agents.decoders.auto.arrays import distinct_rows
 from bmdp_agents.decoders.auto.blocks import Blocks
 from bmdp_agents.decoders.auto.control import Steps
 from bmdp_agents.decoders.auto.family import Components
@@ -16,10 +17,12 @@ from bmdp_agents.protocols import NONE, Array, Experience
 
 SAMPLE_ROWS = 3_000  # a fit sees this many rows, or a few for each cell if that is more
 ROWS_PER_CELL = 8
-SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
+SAMPLE_ENTRIES = 2**22  # and fewer if they are very wide
+FEW_DISTINCT = 32
 FIRST_CONTEST = 100  # rows; before that the dynamics have nothing to say
 FEW_STATES = 4  # clean clusters this few leave nothing worth merging
 LEAD = 5.0  # nats by which the guided states must win,
+LEAD_OVER_CLEAN = 12.0  # or this many over clean clusters,
 LEAD_SHARE = 0.1  # plus this share of the score
 DECISIVE = 50.0  # nats; after losing by this much, they are rarely tried again
 WARNING_ROWS = 4_000
@@ -123,7 +126,8 @@ class AutoDecoder:
         self, sample: Experience, columns: Array, rng: np.random.Generator
     ) -> Blocks | Components | Table:
         X, levels, previous = sample.observations, sample.levels, self._geometric
-        if len(X) < 4 or is_noise_free(sample, columns):
+        firsts, ids = distinct_rows(X[:, columns])
+        if len(X) < 4 or is_noise_free(sample, ids):
             backdrops = np.zeros((len(self._backdrops), X.shape[1]))
             if len(backdrops) > 1:
                 backdrops[:, self._fixed] = self._backdrops
@@ -137,6 +141,8 @@ class AutoDecoder:
             return Components(
                 family, columns, X, previous.decode(X, levels) if previous and warm else None, rng
             )
+        if len(firsts) > FEW_DISTINCT:  # copies of a row, as from a data set, are no evidence of a cluster
+            X, levels = X[firsts], levels[firsts]
         labels = np.zeros(len(X), np.int64)
         if isinstance(previous, Blocks):
             labels = previous.decode(X, levels)
@@ -169,13 +175,13 @@ class AutoDecoder:
         if not contest:
             self.leader = guided
             return
-        rival = Steps(sample).control(geometric)
-        needed = (
-            0
-            if isinstance(self.leader, Guided) and not self._geometric.clean
-            else LEAD + LEAD_SHARE * abs(rival)
-        )
-        wins = guided.n_states > 1 and guided.score > max(rival, 0) + needed
+        steps = Steps(sample)
+        rival = max(0, steps.control(geometric))
+        needed = 0 if isinstance(self.leader, Guided) else LEAD
+        if self._geometric.clean:
+            needed = LEAD_OVER_CLEAN + LEAD_SHARE * rival
+            rival += max(0, steps.refinement(guided.decode(X, levels), geometric))
+        wins = guided.n_states > 1 and guided.score > rival + needed
         self.leader = guided if wins else self._geometric
         growth = 1.6 if wins else 1.25
         if not wins and self._geometric.clean:

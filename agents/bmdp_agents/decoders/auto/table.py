@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import distinct_rows, squared_norms
+from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.decoders.auto.grouping import MAX_STATES
 from bmdp_agents.protocols import NONE, Array, Experience
 
@@ -10,10 +10,9 @@ REPEATED_SHARE = 0.3  # the least share of observations that were seen before
 PREDICTABLE_SHARE = 0.25  # how often the same observation and action must lead to the same observation
 
 
-def is_noise_free(experience: Experience, columns: Array) -> bool:
+def is_noise_free(experience: Experience, ids: Array) -> bool:
     """Whether observations repeat, and so do their successors. Rows of a small data set only do the first."""
-    firsts, ids = distinct_rows(experience.observations[:, columns])
-    if len(firsts) > (1 - REPEATED_SHARE) * len(ids) or len(firsts) > MAX_STATES:
+    if ids.max() >= min((1 - REPEATED_SHARE) * len(ids), MAX_STATES):
         return False
     steps = np.flatnonzero(experience.successors != NONE)
     pairs = ids[steps] * (experience.actions.max() + 1) + experience.actions[steps]
