@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 
 from bmdp_agents import DecodingAgent, TabularAgent, diagnose
 from bmdp_gym import planning
@@ -46,6 +47,21 @@ def test_merged_and_split_states_are_named():
     assert merging.verdict == "decoding" and merging.levels[2].merged == ((0, 1),)
     splitting = diagnose(Scripted(BEST, lambda s: s + (s == 2) * rng.integers(2, size=len(s))), LATENT)
     assert splitting.levels[2].split == (2,) and splitting.accuracy == 1
+
+
+@pytest.mark.parametrize(
+    ("clusters", "episodes", "verdict"), [(2, 60, "decoding"), (4, 6, "exploration"), (4, 0, "exploration")]
+)
+def test_a_decoder_is_blamed_only_for_states_that_training_saw(clusters, episodes, verdict):
+    agent = DecodingAgent(lock(8), KMeans(clusters), seed=0).learn(episodes=episodes)
+    assert diagnose(agent, lock(8)).verdict == verdict
+
+
+def test_giving_up_before_a_merge_is_laid_to_decoding():
+    policy = BEST.copy()
+    policy[0] = planning.optimal_q(LATENT.unwrapped.mdp)[0].argmin(axis=1)
+    found = diagnose(Scripted(policy, lambda states: states > 0), LATENT)
+    assert found.levels[0].lost_to_decoding == 0.5 and not found.levels[0].merged
 
 
 def test_a_label_for_every_observation_is_no_decoding():

@@ -118,7 +118,7 @@ def tutorial_q_learning(env, episodes, seed=0):
         while not done:
             action = env.action_space.sample() if rng.random() < 0.01 else int(Q[state].argmax())
             after, reward, terminated, truncated, _ = env.step(action)
-            Q[state, action] += 0.1 * (reward + 0.99 * (not terminated) * Q[after].max() - Q[state, action])
+            Q[state, action] += 0.3 * (reward + 0.99 * (not terminated) * Q[after].max() - Q[state, action])
             state, done = after, terminated or truncated
     return Q
 

@@ -1,20 +1,23 @@
 """Plays an agent on a separate copy of its environment, and compares its labels with the true states."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from bmdp_agents.diagnostics.report import Diagnosis, LevelReport
-from bmdp_agents.protocols import NONE, Array
+from bmdp_agents.base import Agent
+from bmdp_agents.diagnostics.judging import LEAST_SAMPLES, LevelSample, judge
+from bmdp_agents.diagnostics.report import Diagnosis
+from bmdp_agents.protocols import Array
 from bmdp_agents.runtime.arguments import whole_number
-from bmdp_gym import BlockMDPEnv, LatentMDP, planning
+from bmdp_gym import BlockMDPEnv
 
 MAX_EPISODES = 100_000  # all are played side by side
-NOTABLE_SHARE = 0.2  # of a state's observations under one label; less is a stray error, not a merge or split
-LEAST_SAMPLES = 5  # a state seen less often at a level is not judged
+LEAST_VISITS = 3  # a decoder is not blamed for a state that training saw less often at a level
+COMPARED_ROWS = (
+    400  # of the observations of a level, to tell which states the training observations came from
+)
 
 
 def diagnose(agent: Any, env: gym.Env, *, episodes: int = 200, seed: int = 0) -> Diagnosis:
@@ -37,16 +40,19 @@ def diagnose(agent: Any, env: gym.Env, *, episodes: int = 200, seed: int = 0) ->
         raise ValueError(f"episodes is limited to {MAX_EPISODES:,}, not {n:,}")
     rng = np.random.default_rng(whole_number("seed", seed))
     slip_chances = np.concatenate([np.zeros(n), np.geomspace(1 / core.horizon, 1, n)])
-    batch, q, reports, memory = core.batch(2 * n, rng), planning.optimal_q(core.mdp), [], None
+    batch, training, samples, memory = core.batch(2 * n, rng), _training_data(agent), [], None
     observations = batch.reset()
-    for level, reachable in enumerate(_reachable(core.mdp)):
+    for level in range(core.horizon):
         shown, states = _through_wrappers(env, observations), batch.states.copy()
         actions, memory = agent.predict(shown, memory, np.full(2 * n, level == 0), deterministic=True)
         labels = np.asarray(agent.decode(shown, level))
-        reports.append(_judge(level, reachable, states, labels, actions[:n], q[level]))
+        familiar = np.ones(2 * n, bool)
+        if training is not None:
+            familiar = _familiar(training[0][training[1] == level], agent._reader.read_many(shown)[0], states)
+        samples.append(LevelSample(states, labels, familiar, actions[:n]))
         slips = rng.random(2 * n) < slip_chances
         observations, _ = batch.step(np.where(slips, rng.integers(core.mdp.n_actions, size=2 * n), actions))
-    return Diagnosis(tuple(reports), core.optimal_value, core.uniform_value)
+    return Diagnosis(judge(samples, core.mdp), core.optimal_value, core.uniform_value)
 
 
 def _through_wrappers(env: gym.Env, observations: Any) -> Any:
@@ -63,49 +69,27 @@ def _through_wrappers(env: gym.Env, observations: Any) -> Any:
     return concatenate(space, observations, create_empty_array(space, len(observations)))
 
 
-def _reachable(mdp: LatentMDP) -> Iterator[int]:
-    """How many states some policy can be in, at each level."""
-    possible = mdp.initial > 0
-    for level in range(mdp.horizon):
-        yield int(possible.sum())
-        possible = mdp.transitions[level][possible].any(axis=(0, 1))
+def _training_data(agent: Any) -> tuple[Array, Array] | None:
+    """Raw observations that the agent has kept, and their levels."""
+    if not isinstance(agent, Agent) or not agent.horizon:
+        return None
+    if not agent.num_timesteps:
+        return np.zeros((0, agent._reader.size)), np.zeros(0)
+    tracker = getattr(agent, "tracker", None)
+    if tracker and not tracker.encoder and tracker.log.n_steps:  # its log keeps the rare states
+        kept = tracker.log.experience()
+        return kept.observations, kept.levels
+    if sample := getattr(agent._levels, "sample", None):
+        return np.concatenate(sample), np.concatenate([np.arange(len(each)) for each in sample])
+    return None
 
 
-def _judge(level: int, reachable: int, states: Array, labels: Array, actions: Array, q: Array) -> LevelReport:
-    """`actions` are those of the greedy episodes, which come first in `states` and `labels`."""
-    seen, rows = np.unique(states, return_inverse=True)
-    columns = np.unique(labels, return_inverse=True)[1]
-    counts = np.zeros((len(seen), columns.max() + 1), np.int64)
-    np.add.at(counts, (rows, columns), 1)
-    sizes = counts.sum(axis=1)
-    judged = sizes >= min(LEAST_SAMPLES, sizes.max())
-    notable = (counts >= NOTABLE_SHARE * sizes[:, None]) & judged[:, None]
-    merged = {tuple(seen[members].tolist()) for members in notable.T if members.sum() > 1}
-    split = seen[judged & (counts.max(axis=1) < (1 - NOTABLE_SHARE) * sizes)]
-
-    # Each observation is read as the commonest state of the others with its label. Leaving it out of that
-    # vote denies credit to a decoder that gives every observation a label of its own.
-    votes = counts.T[columns]
-    votes[np.arange(len(rows)), rows] -= 1
-    read_as = np.where(votes.any(axis=1), votes.argmax(axis=1), NONE)
-    accuracy = (np.bincount(rows, read_as == rows) / sizes)[judged].mean()
-
-    # The losses V*(s) - Q*(s, a) along a policy's episodes add up to its gap to the optimum. One is laid to
-    # decoding where the label is shared with states that have other action values, or is never seen again.
-    n = len(actions)
-    losses = q[states[:n]].max(axis=1) - q[states[:n], actions]
-    kinds = np.unique(q[seen].round(9), axis=0, return_inverse=True)[1].ravel()
-    unlike = kinds != kinds[rows[:n], None]
-    confused = (notable.T[columns[:n]] & unlike).any(axis=1)
-    confused |= (votes[:n] * unlike).sum(axis=1) > NOTABLE_SHARE * votes[:n].sum(axis=1)
-    confused |= (read_as[:n] == NONE) & judged[rows[:n]]
-    return LevelReport(
-        level=level,
-        reachable=reachable,
-        reached=len(np.unique(states[:n])),
-        accuracy=float(accuracy),
-        merged=tuple(sorted(merged)),
-        split=tuple(split.tolist()),
-        lost_to_decoding=float(np.mean(losses * confused)),
-        lost_to_exploration=float(np.mean(losses * ~confused)),
+def _familiar(training: Array, rows: Array, states: Array) -> Array:
+    """Whether training saw each of `states`. A training row counts for the state of the nearest of `rows`."""
+    chosen = np.union1d(
+        np.unique(states, return_index=True)[1], np.arange(0, len(rows), -(-len(rows) // COMPARED_ROWS))
     )
+    centre = rows.mean(axis=0, dtype=np.float64)
+    known = rows[chosen] - centre
+    nearest = ((training - centre) @ known.T - 0.5 * (known**2).sum(axis=1)).argmax(axis=1)
+    return np.bincount(states[chosen][nearest], minlength=states.max() + 1)[states] >= LEAST_VISITS

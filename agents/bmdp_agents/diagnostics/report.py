@@ -12,8 +12,8 @@ FULL_TABLE_LEVELS = 30  # in longer tables, a run of equal rows becomes one
 LISTED = 3  # merges or splits named in a cell of the table
 VERDICTS = {
     "solved": "The policy is close to optimal.",
-    "decoding": "Decoding failed: most value is lost where the labels do not identify the state.",
-    "exploration": "Exploration failed: most value is lost in states that are decoded well.",
+    "decoding": "Decoding failed: most value is lost at or before states that the labels confuse.",
+    "exploration": "Exploration failed: the states that training saw are decoded well enough.",
 }
 HEADINGS = ("level", "states reached", "accuracy", "merged", "split", "lost: decoding", "lost: exploration")
 
@@ -26,8 +26,8 @@ class LevelReport:
     accuracy: float  # how often the label identifies the true state, averaged over states
     merged: tuple[tuple[int, ...], ...]  # groups of true states that share a label
     split: tuple[int, ...]  # true states with several labels
-    lost_to_decoding: float  # expected return lost here, on confused labels
-    lost_to_exploration: float  # and on clean ones
+    lost_to_decoding: float  # expected return lost here, at or before confused states
+    lost_to_exploration: float  # and otherwise
 
     def cells(self) -> tuple[str, ...]:
         return (
