@@ -96,7 +96,7 @@ def check(cell: Cell) -> None:
         make_env(task, 0, for_evaluation=True).close()
         with training_env(cell.run) as env:
             for candidate in cell.candidates:
-                factory = agent_factory(cell.runs(candidate)[0].method, cell.run.budget)
+                factory = agent_factory(cell.method(candidate), cell.run.budget)
                 if method.agent in AGENTS:
                     factory(env, seed=0)
                 else:  # whatever else goes wrong in a user's agent is that run's failure

@@ -30,7 +30,8 @@ class AgentEntry:
     """An agent, with what it has in place of the task's and the sweep's. `envs` limits it to those labels.
 
     Each combination in `grid` is tried on the tuning seeds, per task and horizon (or at `tuning_horizon`
-    alone), and the best is reported on the ordinary seeds.
+    alone), and the best is reported on the ordinary seeds. With `per_level`, the agent's own budget is
+    multiplied by the horizon.
     """
 
     method: Method
@@ -39,6 +40,16 @@ class AgentEntry:
     seeds: int | None = None
     grid: dict[str, Sequence[Any]] = field(default_factory=dict)
     tuning_horizon: int | None = None
+    per_level: bool = False
+
+    def budget_on(self, task: Task, otherwise: Budget) -> Budget:
+        if not self.per_level:
+            return self.budget or otherwise
+        if self.budget is None or task.horizon is None:
+            raise ValueError(
+                f"{self.method.label} on {task.label}: per_level needs the agent's own budget, and a horizon"
+            )
+        return replace(self.budget, amount=self.budget.amount * task.horizon)
 
 
 @dataclass(frozen=True)
@@ -49,16 +60,19 @@ class Cell:
     seeds: int
     candidates: list[dict[str, Any]]  # arguments to choose from
     tuning_task: Task
+    tuning_budget: Budget
     tuning_seeds: int
 
+    def method(self, chosen: dict[str, Any]) -> Method:
+        return replace(self.run.method, args={**self.run.method.args, **chosen})
+
     def runs(self, chosen: dict[str, Any]) -> list[Run]:
-        method = replace(self.run.method, args={**self.run.method.args, **chosen})
-        return [replace(self.run, method=method, seed=seed) for seed in range(self.seeds)]
+        return [replace(self.run, method=self.method(chosen), seed=seed) for seed in range(self.seeds)]
 
     def tuning_runs(self, candidate: dict[str, Any]) -> list[Run]:
         if len(self.candidates) == 1:
             return []
-        run = replace(self.runs(candidate)[0], task=self.tuning_task, stop_when_solved=True)
+        run = Run(self.tuning_task, self.method(candidate), self.tuning_budget, stop_when_solved=True)
         return [replace(run, seed=FIRST_TUNING_SEED + k) for k in range(self.tuning_seeds)]
 
 
@@ -121,8 +135,9 @@ class Sweep:
                     own_agents[key] = replace(agent, envs=[*agent.envs, task.label])
         for name in dict.fromkeys(agents or own_agents):
             agent = own_agents.get(name) or _agent_entry(name)
-            own_seeds = agent.seeds if seeds is None else seeds
-            other.agents.append(replace(agent, budget=budget or agent.budget, seeds=own_seeds))
+            if budget is not None:
+                agent = replace(agent, budget=budget, per_level=False)
+            other.agents.append(agent if seeds is None else replace(agent, seeds=seeds))
         if stop_when_solved is not None:
             other.stop_when_solved = stop_when_solved
         return other
@@ -145,7 +160,7 @@ class Sweep:
                 task = with_horizon(replace(entry.task, horizon=horizon))
                 for agent in self.agents:
                     if not agent.envs or task.label in agent.envs:
-                        yield self._cell(task, agent, agent.budget or entry.budget or self.budget)
+                        yield self._cell(task, agent, entry.budget or self.budget)
 
     def _cell(self, task: Task, agent: AgentEntry, budget: Budget) -> Cell:
         seeds = self.seeds if agent.seeds is None else agent.seeds
@@ -154,9 +169,9 @@ class Sweep:
         if not 1 <= math.prod(map(len, agent.grid.values())) <= MAX_RUNS:
             raise ValueError(f"the grid of {agent.method.label!r} must have 1 to {MAX_RUNS:,} combinations")
         grid = [dict(zip(agent.grid, row, strict=True)) for row in itertools.product(*agent.grid.values())]
-        run = Run(task, agent.method, budget, 0, self.stop_when_solved)
+        run = Run(task, agent.method, agent.budget_on(task, budget), 0, self.stop_when_solved)
         tuning_task = replace(task, horizon=agent.tuning_horizon or task.horizon)
-        return Cell(run, seeds, grid, tuning_task, self.tuning_seeds)
+        return Cell(run, seeds, grid, tuning_task, agent.budget_on(tuning_task, budget), self.tuning_seeds)
 
 
 def _task_entry(env: Any) -> TaskEntry:

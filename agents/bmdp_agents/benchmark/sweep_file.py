@@ -60,6 +60,7 @@ AGENT_KEYS = BUDGET_KEYS | {
     "args": TABLE,
     "grid": GRID,
     "tuning_horizon": COUNT,
+    "per_level": FLAG,
     "envs": NAMES,
     "seeds": COUNT,
 }
