@@ -12,6 +12,7 @@ from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv, LatentMDP
 
 FALLBACK_STEP_LIMIT = 1_000  # a greedy policy may loop for ever where the environment states no limit
+BATCH = 1_000  # episodes of a block MDP played at once, which bounds the memory for images
 COPIES = 50  # of an environment with no batched form, stepped side by side to share each `predict` call
 _INERT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)  # added by gym.make
 
@@ -42,7 +43,9 @@ class Evaluator:
 
     def value(self, agent: Any, episodes: int, seed: int) -> float:
         if self._core is not None and _is_bare(self._env):
-            return self._batched(agent, episodes, seed)
+            sizes = [min(BATCH, episodes - k) for k in range(0, episodes, BATCH)]
+            values = [self._batched(agent, size, seed + k) for k, size in enumerate(sizes)]
+            return float(np.dot(values, np.divide(sizes, episodes)))
         seeds = np.random.default_rng(seed).integers(2**31, size=episodes).tolist()
         rounds = [self._side_by_side(agent, seeds[k : k + COPIES]) for k in range(0, episodes, COPIES)]
         return float(np.concatenate(rounds).mean())

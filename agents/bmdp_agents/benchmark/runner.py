@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,14 @@ def sweep_results(
                 bar.update()
 
     tuning, store = Store(Path(out, TUNING)), Store(Path(out))
-    complete(tuning, [run for c in cells for args in c.candidates for run in c.tuning_runs(args)], "tuning")
+    trials = [run for cell in cells for args in cell.candidates for run in cell.tuning_runs(args)]
+    complete(tuning, trials, "tuning")
+    if failed := len({tuning.path(run) for run in trials if tuning.finished(run) is None}):
+        logging.getLogger(__name__).warning(
+            "%d tuning runs failed, and count against their settings; the tracebacks are in %s",
+            failed,
+            tuning.folder,
+        )
     runs = [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
     store.make_current(runs)
     complete(store, sorted(runs, key=lambda run: run.seed), "runs")  # a sweep cut short has every row
@@ -94,6 +102,7 @@ def check(cell: Cell) -> None:
         )
     try:
         make_env(task, 0, for_evaluation=True).close()
+        make_env(cell.tuning_task, 0).close()
         with training_env(cell.run) as env:
             for candidate in cell.candidates:
                 factory = agent_factory(cell.method(candidate), cell.run.budget)

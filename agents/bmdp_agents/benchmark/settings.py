@@ -11,6 +11,7 @@ import numpy as np
 from bmdp_agents.benchmark.solved import EVAL_EPISODES
 
 OPAQUE = "opaque object"  # marks a setting of which only the repr could be kept
+MAX_EVALUATION = 1_000_000  # episodes in one evaluation, and evaluations in one run
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ class Task:
     checkpoints: int | None = None
 
     def __post_init__(self) -> None:
-        if self.eval_episodes < 1 or (self.checkpoints is not None and self.checkpoints < 1):
-            raise ValueError("eval_episodes and checkpoints must be at least 1")
+        for name in ("eval_episodes", "checkpoints"):
+            count = getattr(self, name)
+            if count is not None and not 1 <= count <= MAX_EVALUATION:
+                raise ValueError(f"{name} must be from 1 to {MAX_EVALUATION:,}, not {count:,}")
         object.__setattr__(self, "label", self.label or default_label(self.env, self.args))
 
 

@@ -4,6 +4,7 @@ import inspect
 import threading
 import time
 import traceback
+from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
@@ -146,9 +147,10 @@ class _Trial:
         result.episodes, result.steps, result.regret = meter.episodes, meter.steps, meter.regret
         for name, entries in result.curve.items():
             entries.append(getattr(result, name))
-        index = first_solved(result.curve["value"], result.threshold)
-        result.solved_at = None if index is None else result.curve[result.unit][index]
+        latest = result.curve["value"][-CHECKPOINTS_RUNNING:]
+        if not result.solved and first_solved(latest, result.threshold) is not None:
+            result.solved_at = result.curve[result.unit][-CHECKPOINTS_RUNNING]
         self.evaluation_seconds += time.process_time() - start
         if last or (result.solved and self.run.stop_when_solved):
             raise _Stop
-        meter.due = next(point for point in self.schedule if point > meter.spent)
+        meter.due = self.schedule[bisect_right(self.schedule, meter.spent)]

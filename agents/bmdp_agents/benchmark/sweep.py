@@ -2,13 +2,15 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bmdp_agents.benchmark.agents import AGENTS
 from bmdp_agents.benchmark.names import unknown
 from bmdp_agents.benchmark.settings import Budget, Method, Run, Task
-from bmdp_agents.benchmark.tasks import with_horizon
+from bmdp_agents.benchmark.tasks import is_named, unknown_env, with_horizon
 
 DEFAULT_BUDGET = Budget(1_000)
 DEFAULT_SEEDS = 5
@@ -102,7 +104,9 @@ class Sweep:
             if not names:
                 raise ValueError(f"a sweep needs {kind}s, and has none")
             if len(set(names)) < len(names):
-                raise ValueError(f"the {kind} {max(names, key=names.count)!r} is listed twice")
+                raise ValueError(f"the {kind} {Counter(names).most_common(1)[0][0]!r} is listed twice")
+        if len(self.envs) * len(self.agents) > MAX_RUNS:
+            raise ValueError(f"the sweep pairs over {MAX_RUNS:,} envs and agents, which is the limit")
         for label in {label for agent in self.agents for label in agent.envs}.difference(labels):
             raise unknown("environment label", label, labels)
 
@@ -124,6 +128,8 @@ class Sweep:
         budget, other = Budget.of(episodes, steps), Sweep.__new__(Sweep)
         vars(other).update(vars(self), envs=[], agents=[])
         for name in dict.fromkeys(envs or own_envs):
+            if name not in own_envs and not is_named(name):
+                raise unknown_env(name, own_envs)
             entry = own_envs.get(name) or _task_entry(name)
             task = entry.task
             if env_args:
@@ -134,6 +140,8 @@ class Sweep:
                 if name in agent.envs:
                     own_agents[key] = replace(agent, envs=[*agent.envs, task.label])
         for name in dict.fromkeys(agents or own_agents):
+            if name not in own_agents and name not in AGENTS and ":" not in name:
+                raise unknown("agent", name, {**own_agents, **AGENTS})
             agent = own_agents.get(name) or _agent_entry(name)
             if budget is not None:
                 agent = replace(agent, budget=budget, per_level=False)

@@ -111,6 +111,10 @@ def _budget(table: dict[str, Any]) -> Budget | None:
 
 def _check(table: dict[str, Any], keys: dict[str, Kind], where: str) -> None:
     for key, value in table.items():
+        if key not in keys and where and key[:1].isdigit():
+            raise ValueError(
+                f'unknown key{where} {key!r}: a label with a dot needs quotes, as in "noise 0.2"'
+            )
         if key not in keys:
             raise unknown(f"key{where}", key, keys)
         words, test = keys[key]

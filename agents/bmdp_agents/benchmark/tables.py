@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from csv import QUOTE_NONNUMERIC
 from typing import TYPE_CHECKING, Any
 
 from bmdp_agents.benchmark.result import Result
@@ -61,7 +62,7 @@ def csv(table: "pd.DataFrame") -> str:
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
 
     words = {name: table[name].map(defuse) for name in table if table[name].dtype.kind == "O"}
-    return table.assign(**words).to_csv(index=False, lineterminator="\n")
+    return table.assign(**words).to_csv(index=False, lineterminator="\n", quoting=QUOTE_NONNUMERIC)
 
 
 def _text(label: str) -> str:

@@ -1,6 +1,6 @@
 """Making a task's environment, and the tasks that are more than a Gymnasium id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -78,12 +78,19 @@ def make_env(task: Task, instance: int | None = None, *, for_evaluation: bool = 
         return TASKS[name](**args)
     if module and bare.isidentifier():
         return load(name)(**args)
-    if not module and name not in gym.registry:
-        others = (
-            [] if name.lower().startswith("bmdp") else [key for key in gym.registry if key[:3] == name[:3]]
-        )
-        raise unknown("environment", name, dict.fromkeys([*bmdp_gym.ENV_IDS, *TASKS, *others]))
+    if not is_named(name):
+        raise unknown_env(name)
     return gym.make(name, **args)
+
+
+def is_named(name: str) -> bool:
+    """Whether `name` may stand for an environment. One with a module is not known until it is imported."""
+    return ":" in name or name in TASKS or name in gym.registry
+
+
+def unknown_env(name: str, labels: Iterable[str] = ()) -> ValueError:
+    others = [key for key in gym.registry if key[:3] == name[:3]]
+    return unknown("environment", name, dict.fromkeys([*labels, *bmdp_gym.ENV_IDS, *TASKS, *others]))
 
 
 def with_horizon(task: Task) -> Task:

@@ -15,6 +15,8 @@ def on_this_machine(runs: list[Run], jobs: int) -> Iterator[Result]:
     """Results as they finish. With one job they run in this process."""
     from joblib import Parallel, delayed, effective_n_jobs
 
+    jobs = min(jobs, max(len(runs), 2))  # never down to 1, where a run that crashes would end the sweep
+
     def play(batch: dict[int, Run]) -> Iterator[tuple[int, Result]]:
         pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
         return pool(delayed(_numbered)(index, run) for index, run in batch.items())
@@ -46,7 +48,11 @@ def on_cluster(runs: list[Run], scheduler: str) -> Iterator[Result]:
     except ImportError as error:
         raise ImportError("a scheduler needs Dask: pip install 'bmdp-gym[dask]'") from error
 
-    with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise ValueError(f"{scheduler!r} is not a scheduler's address, such as tcp://HOST:8786") from error
+    with client:
         if not client.nthreads():
             warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for one", stacklevel=1)
         futures = dict(zip(client.map(attempt, runs, pure=False), runs, strict=True))

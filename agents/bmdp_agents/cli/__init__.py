@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from bmdp_agents.cli.parser import build_parser
 
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
+GYM_MAKE_NOTE = " was raised from the environment creator"  # gym.make goes on to list every argument
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    message = " ".join(str(error).split())
+    message = " ".join(str(error).split()).partition(GYM_MAKE_NOTE)[0]
     if isinstance(error, ValueError | TypeError | ImportError | OSError) and message:
         return message
     return f"{type(error).__name__}: {message} (--traceback shows where)"

@@ -18,8 +18,8 @@ def bench(args: Namespace) -> int:
     else:
         raise ValueError("name a sweep (try `quick`) or a TOML file, or give --envs")
     sweep = sweep.override(
-        envs=args.envs,
-        agents=args.agents,
+        envs=_rejoined(args.envs, [entry.task.label for entry in sweep.envs]),
+        agents=_rejoined(args.agents, [entry.method.label for entry in sweep.agents]),
         horizons=args.horizons,
         seeds=args.seeds,
         episodes=args.episodes,
@@ -43,6 +43,19 @@ def bench(args: Namespace) -> int:
             file=sys.stderr,
         )
     return 1 if failures else 0
+
+
+def _rejoined(pieces: list[str], labels: list[str]) -> list[str]:
+    """A comma-separated list, with labels that hold commas themselves put together again."""
+    whole = {tuple(map(str.strip, label.split(","))): label for label in labels}
+    lengths = sorted({len(parts) for parts in whole} | {1}, reverse=True)
+    names, start = [], 0
+    while start < len(pieces):
+        runs = (tuple(pieces[start : start + length]) for length in lengths)
+        parts = next((run for run in runs if run in whole), (pieces[start],))
+        names.append(whole.get(parts, parts[0]))
+        start += len(parts)
+    return names
 
 
 def report(args: Namespace) -> int:

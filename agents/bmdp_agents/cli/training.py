@@ -15,12 +15,13 @@ from bmdp_agents.base import Agent
 from bmdp_agents.benchmark.agents import agent_factory, sees_true_states
 from bmdp_agents.benchmark.evaluation import Evaluator
 from bmdp_agents.benchmark.meter import Meter
-from bmdp_agents.benchmark.settings import Budget, Method, Seeds, Task
+from bmdp_agents.benchmark.settings import MAX_EVALUATION, Budget, Method, Seeds, Task
 from bmdp_agents.benchmark.single import learn_within
 from bmdp_agents.benchmark.solved import EVAL_EPISODES, ROUNDING, threshold_between
 from bmdp_agents.benchmark.tasks import Env, has_ground_truth, make_env, show_true_states, with_horizon
 from bmdp_agents.cli import saved
 from bmdp_agents.cli.parser import TRAIN_EPISODES
+from bmdp_gym import BlockMDPEnv
 
 
 def train(args: Namespace) -> int:
@@ -47,6 +48,8 @@ def train(args: Namespace) -> int:
 
 
 def evaluate(args: Namespace) -> int:
+    if args.episodes > MAX_EVALUATION:
+        raise ValueError(f"--episodes is limited to {MAX_EVALUATION:,}, not {args.episodes:,}")
     task, method, agent = _load(args.file, args)
     _check_outputs(args, agent, task)
     return _report(agent, task, method, (agent.num_episodes, agent.num_timesteps), args.episodes, args)
@@ -54,6 +57,12 @@ def evaluate(args: Namespace) -> int:
 
 def _env(task: Task, method: Method) -> Env:
     return show_true_states(make_env(task)) if sees_true_states(method) else make_env(task)
+
+
+def _diagnosed_env(task: Task, method: Method) -> Env:
+    """`diagnose` steps the bare environment, so true states must come from its emission."""
+    env = make_env(task)
+    return BlockMDPEnv(env.get_wrapper_attr("mdp"), "latent") if sees_true_states(method) else env
 
 
 def _load(path: str, args: Namespace) -> tuple[Task, Method, Any]:
@@ -98,6 +107,8 @@ def _check_outputs(args: Namespace, agent: Any, task: Task) -> None:
 
         if Path(args.plot).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
             raise ValueError(f"--plot needs an image's name, such as plot.png or plot.svg, not {args.plot!r}")
+        if not hasattr(agent, "decode"):
+            raise ValueError(f"--plot needs an agent that tells states apart, not {type(agent).__name__}")
         if not has_ground_truth(make_env(task)):
             raise ValueError(f"--plot needs true states to compare with, and {task.env} has none")
 
@@ -130,7 +141,7 @@ def _report(
         facts["near_optimal"] = value >= threshold_between(uniform, optimal) - ROUNDING
     print(json.dumps(facts) if args.json else _describe(facts))
     if args.plot is not None:
-        diagnosis = bmdp_agents.diagnose(agent, _env(task, method))
+        diagnosis = bmdp_agents.diagnose(agent, _diagnosed_env(task, method))
         Path(args.plot).expanduser().parent.mkdir(parents=True, exist_ok=True)
         diagnosis.plot(Path(args.plot).expanduser())
         if not args.json:

@@ -83,6 +83,13 @@ def test_a_report_keeps_labels_as_text_and_imports_nothing(tmp_path, own_agents)
         assert ElementTree.parse(written[f"{name}.svg"]).getroot().tag.endswith("svg")
 
 
+@pytest.mark.parametrize("label", ["=A1", "+1", "-1+2", "@SUM(1)", " =1", "\t1", "a,=1", 'a"\n=1', "a\r=1"])
+def test_no_cell_of_a_csv_is_a_formula(label):
+    text = tables.csv(summary_table(row([10], label=label, task=label)))
+    _, cells = csv.reader(io.StringIO(text, newline=""))
+    assert cells[0] == cells[2] == (label if label.startswith("a") else f"'{label}")
+
+
 def test_a_report_of_nothing_but_failures(tmp_path):
     Store(tmp_path).save(blank_result(Run(Task("taxi"), Method("ppo"), Budget(9)), "boom"))
     write_report(tmp_path)

@@ -106,6 +106,18 @@ def test_a_grid_is_chosen_on_tuning_seeds_and_reported_on_others(tmp_path, own_a
     assert len(tuning) == 8 and {(r.seed, r.horizon) for r in tuning} == {(1000, 2), (1001, 2)}
 
 
+def test_settings_that_fail_in_tuning_lose_and_are_reported(tmp_path, own_agents, caplog):
+    entry = AgentEntry(Method("own_agents:Scripted"), grid={"action": [99, 0]})
+    assert run_sweep(sweep([entry]), tmp_path).error.isna().all()
+    assert "2 tuning runs failed" in caplog.text
+
+
+def test_a_mistyped_scheduler_address_is_named(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(ValueError, match="not a scheduler's address"):
+        run_sweep(sweep(), tmp_path, scheduler="127.0.0.1:port")
+
+
 @pytest.mark.parametrize(
     ("agent", "message"),
     [
@@ -113,6 +125,7 @@ def test_a_grid_is_chosen_on_tuning_seeds_and_reported_on_others(tmp_path, own_a
         (Method("decoding", {"decodr": "kmeans"}), "decodr"),
         (Method("oracleq-latent", {"learning_rate": 7}), "learning_rate"),
         (AgentEntry(Method("pcid"), grid={"regressor": ["linear", "nueral"]}), "nueral"),
+        (AgentEntry(Method("pcid"), grid={"penalty": [0, 1]}, tuning_horizon=10**9), "horizon must be"),
         (Method("own_agents:Scripted", {"knows": 1}), "knows"),
         ("own_agents:Missing", "cannot load"),
         (lambda env, seed: None, "top of a module"),

@@ -95,7 +95,7 @@ def test_evaluation_agrees_with_exact_planning(wrap):
     )
     table = rng.integers(2, size=(4, 5))
     evaluator = Evaluator(lambda: wrap(BlockMDPEnv(mdp)), true_states=True)
-    assert evaluator.value(TablePolicy(table), 3000, 0) == pytest.approx(policy_value(mdp, table), abs=0.1)
+    assert evaluator.value(TablePolicy(table), 3010, 0) == pytest.approx(policy_value(mdp, table), abs=0.1)
 
 
 def test_evaluation_stops_once_every_copy_is_dead():

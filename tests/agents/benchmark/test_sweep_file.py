@@ -59,6 +59,13 @@ def test_overrides_pick_by_label_and_come_before_everything(load):
     assert (cell.seeds, cell.run.task.args, len(cell.candidates)) == (9, {"noise": 0.2, "switch": 0.2}, 4)
 
 
+def test_a_budget_per_level_follows_the_horizon_in_tuning_too(load):
+    sweep = load(TEXT + "per_level = true\ntuning_horizon = 2").override(agents=["tuned"])
+    assert [cell.run.budget.amount for cell in sweep.cells()] == [210, 280]
+    assert {run.budget for cell in sweep.cells() for run in cell.tuning_runs({})} == {Budget(140, "steps")}
+    assert {cell.run.budget for cell in sweep.override(episodes=5).cells()} == {Budget(5)}
+
+
 def test_a_file_from_a_windows_editor(load):
     assert load(TEXT.replace("\n", "\r\n"), "utf-8-sig").cells() == load(TEXT).cells()
     for encoding in ("utf-16", "cp1252"):
@@ -77,6 +84,10 @@ def test_a_file_from_a_windows_editor(load):
         ("[0.1, 1.0]", "0.1", "must be a table of lists"),
         ("steps = 70", "steps = 70\nepisodes = 1", "not both"),
         ('envs = ["bruit élevé"]', 'envs = ["bruit eleve"]', "did you mean 'bruit élevé'"),
+        ("steps = 70", "per_level = true", "per_level needs the agent's own budget"),
+        ("[envs.BMDP-DeepSea-v0]", "[envs.noise-0.2]", "a label with a dot needs quotes"),
+        ("episodes = 60", "eval_episodes = 1_000_001", "from 1 to 1,000,000"),
+        ("episodes = 60", "checkpoints = 1_000_001", "from 1 to 1,000,000"),
         ("seeds = 2", "seeds = ", "line 2"),
         ("seeds = 2", "# " + "x" * 10**6, "larger than"),
         ("[0.0, 0.1]", str(list(range(60_000))), "combinations"),
@@ -119,6 +130,8 @@ def test_a_default_horizon_is_the_same_run_as_a_stated_one():
 def test_too_many_runs_are_refused():
     with pytest.raises(ValueError, match="over 100,000 runs"):
         Sweep(["BMDP-Lock-v0"], ["random"], horizons=range(1, 10**4), seeds=1000).cells()
+    with pytest.raises(ValueError, match="over 100,000 envs and agents"):
+        Sweep([f"env {k}" for k in range(400)], [f"agent {k}" for k in range(400)])
 
 
 @pytest.mark.parametrize("name", NAMED_SWEEPS)

@@ -103,6 +103,11 @@ def test_plot(bmdp):
     assert Path("new/plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_plot_of_an_agent_on_true_states(bmdp):
+    assert "level" in bmdp("train BMDP-Lock-v0 --horizon 3 --episodes 30 --agent latent --plot plot.svg").out
+    assert Path("plot.svg").exists()
+
+
 def test_a_foreign_environment_has_no_optimum(bmdp):
     facts = bmdp("train FrozenLake-v1 --set is_slippery=False --agent latent --steps 2000 --json")
     assert (facts["steps"], facts["value"], facts["optimal_value"]) == (2000, 1, None)
@@ -133,6 +138,16 @@ def test_bench_then_report(bmdp):
     assert Path("runs/report/scaling.svg").exists()
 
 
+def test_labels_with_commas_can_be_picked(bmdp):
+    envs = "Gaussian, noise 0.2,BMDP-Lock-v0,Bernoulli,switch 0.5"
+    rows = bmdp(f"bench paper --envs '{envs}' --agents random --horizons 2 --episodes 1 --out runs --json")
+    assert {row["task"] for row in rows} == {"Gaussian, noise 0.2", "BMDP-Lock-v0", "Bernoulli, switch 0.5"}
+
+
+def test_gymnasiums_list_of_arguments_is_left_out_of_an_error(bmdp):
+    assert bmdp("train CartPole-v1 --horizon 5", 1).err.endswith("argument 'horizon'\n")
+
+
 def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
     line = (
         "bench --envs BMDP-Lock-v0 --agents random,own_parts:broken --seeds 1 --episodes 2 --out runs --json"
@@ -159,6 +174,8 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("train BMDP-Lock-v0 --learner nowhere:Learner", "nowhere"),
         ("train BMDP-Lock-v0 --save own_parts.py/a.zip", "cannot write"),
         ("train BMDP-Lock-v0 --plot plot.docx", "image's name"),
+        ("train BMDP-Lock-v0 --agent random --plot plot.png", "tells states apart"),
+        ("eval agent.zip --episodes 1000001", "limited to 1,000,000"),
         ("train Pendulum-v1", "Discrete"),
         ("train --resume missing.zip", "missing.zip: No such file"),
         ("eval own_parts.py", "not a file saved by"),
@@ -166,6 +183,8 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("bench quik --out runs", "did you mean 'quick'"),
         ("bench missing.toml --out runs", "No such file"),
         ("bench quick --agents ppoo --out runs", "did you mean 'ppo'"),
+        ("bench paper --agents pcid-publishd --out runs", "did you mean 'pcid-published'"),
+        ("bench paper --envs 'Gaussian noise 0.2' --out runs", "did you mean 'Gaussian, noise 0.2'"),
         ("bench quick --horizons 5,x --out runs", "whole number"),
         ("report runs", "no results in runs"),
     ],
