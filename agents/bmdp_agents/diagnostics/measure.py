@@ -56,7 +56,7 @@ def diagnose(agent: Any, env: gym.Env, *, episodes: int = 200, seed: int = 0) ->
 
 
 def _through_wrappers(env: gym.Env, observations: Any) -> Any:
-    wrappers = []
+    wrappers: list[gym.ObservationWrapper] = []
     while isinstance(env, gym.Wrapper):
         if isinstance(env, gym.ObservationWrapper):
             wrappers.insert(0, env)
@@ -66,7 +66,8 @@ def _through_wrappers(env: gym.Env, observations: Any) -> Any:
     for wrapper in wrappers:
         observations = [wrapper.observation(each) for each in observations]
     space = wrappers[-1].observation_space
-    return concatenate(space, observations, create_empty_array(space, len(observations)))
+    batch: Any = create_empty_array(space, len(observations))
+    return concatenate(space, observations, batch)
 
 
 def _training_data(agent: Any) -> tuple[Array, Array] | None:

@@ -10,7 +10,7 @@ from bmdp_agents.protocols import Array
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:
     """`value` as an int. A whole float, such as 1e5, will do."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not (value % 1 == 0 and least <= value):
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)  # type: ignore[call-overload]
 
