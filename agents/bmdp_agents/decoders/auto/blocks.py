@@ -21,7 +21,7 @@ class Blocks:
 
     def __init__(self, columns: Array, pool_levels: bool) -> None:
         self.columns, self.pool_levels = columns, pool_levels
-        self.clean = False
+        self.separated = self.clean = False
 
     @property
     def n_states(self) -> int:
@@ -39,9 +39,12 @@ class Blocks:
         self.means, self.sizes = group_means(rows, labels)
         # Noise with heavy tails must not pass for new states.
         excess = squared_norms(rows - self.means[labels]).max() - len(self.columns)
-        self._reach = max(2 * grouping.GAP**2, 1.5 * float(excess), grouping.least_separation(self.means, self.sizes))
+        self._reach = max(
+            2 * grouping.GAP**2, 1.5 * float(excess), grouping.least_separation(self.means, self.sizes)
+        )
         lone = (self.sizes == 1).sum() / len(rows)
-        self.clean = bool(ROUND < tightness < 1 / ROUND and lone < LONE_SHARE and self.n_states > 1)
+        self.separated = ROUND < tightness < 1 / ROUND and self.n_states > 1
+        self.clean = bool(self.separated and lone < LONE_SHARE)
         self._compile(observations.shape[1])
 
     def _settle(
@@ -107,5 +110,7 @@ class Blocks:
 
 def _alike(labels: Array, others: Array) -> bool:
     """Whether two partitions have the same groups, but for 1% of the rows."""
-    agreeing = np.sort(np.unique(labels * (others.max() + 1) + others, return_counts=True)[1])[-1 - labels.max() :]
+    agreeing = np.sort(np.unique(labels * (others.max() + 1) + others, return_counts=True)[1])[
+        -1 - labels.max() :
+    ]
     return bool(labels.max() == others.max() and agreeing.sum() > 0.99 * len(labels))

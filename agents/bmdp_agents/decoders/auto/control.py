@@ -1,5 +1,7 @@
 """How much a labelling reveals about the effect of actions. It puts unlike decoders on one scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import compact
@@ -7,6 +9,14 @@ from bmdp_agents.protocols import NONE, Array, Experience
 
 REWARD_BINS = 6
 CONCENTRATION = 1.0  # of an action's outcomes around those of its cell; low, as actions are often decisive
+
+
+class Steering(NamedTuple):
+    """Compares steps that left one cell: do they agree on the next label more if they took one action?"""
+
+    agreement: float  # how often steps with one action agree
+    least: float  # bounds on the share of that agreement which is owed to the action
+    most: float
 
 
 class Steps:
@@ -35,6 +45,28 @@ class Steps:
         """The log Bayes factor for "`fine` helps to predict the next `coarse` label and the reward"."""
         return _dependence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
 
+    def steering(self, labels: Array, beyond: Array | None = None) -> Steering:
+        """How far actions pick the next label, beyond picking the next of the coarser labels `beyond`.
+
+        Unlike a Bayes factor, this tells evidence that they do not from a lack of evidence.
+        """
+        cells = combine(self.levels, labels[self.here])
+        if beyond is not None:
+            cells = combine(cells, beyond[self.there])
+        pairs, outcomes = combine(cells, self.actions), labels[self.there]
+        of_cell, of_pair = _sizes(cells), _sizes(pairs)
+        alike_in_cell, alike_in_pair = _sizes(combine(cells, outcomes)), _sizes(combine(pairs, outcomes))
+        usable = (of_pair > 1) & (of_cell > of_pair)
+        same = (alike_in_pair[usable] - 1) / (of_pair[usable] - 1)
+        other = (alike_in_cell - alike_in_pair)[usable] / (of_cell - of_pair)[usable]
+        if not same.any():
+            return Steering(0.0, 0.0, 1.0)
+        share = 1 - other.sum() / same.sum()
+        doubt = (
+            2 * np.sqrt(2 + (np.bincount(cells[usable], (1 - share) * same - other) ** 2).sum()) / same.sum()
+        )
+        return Steering(float(same.mean()), float(share - doubt), float(share + doubt))
+
     def _outcomes(self, labels: Array) -> Array:
         return labels[self.there] * (REWARD_BINS + 1) + self.rewards
 
@@ -45,14 +77,17 @@ def _dependence(cells: Array, causes: Array, outcomes: Array) -> float:
 
     outcomes, pairs = combine(cells, outcomes), combine(cells, causes)
     triples = combine(outcomes, causes)
-    chances = np.bincount(outcomes)[outcomes] / np.bincount(cells)[cells]
-    of_pair, of_triple = np.bincount(pairs)[pairs], np.bincount(triples)[triples]
+    chances, of_pair, of_triple = _sizes(outcomes) / _sizes(cells), _sizes(pairs), _sizes(triples)
     prior = CONCENTRATION * chances
     # Each step carries its share of its group's Dirichlet-multinomial term.
     shares = (gammaln(prior + of_triple) - gammaln(prior)) / of_triple - np.log(chances)
     shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
     # Even odds for each cell, so one where the cause plays no part costs at most log 2.
     return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
+
+
+def _sizes(groups: Array) -> Array:
+    return np.bincount(groups)[groups]
 
 
 def combine(first: Array, second: Array) -> Array:

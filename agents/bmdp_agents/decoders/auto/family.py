@@ -10,7 +10,7 @@ from bmdp_agents.protocols import Array
 class Components:
     """A mixture of one family, on the columns that vary within a level."""
 
-    clean = True
+    separated = clean = True
 
     def __init__(
         self, family: str, columns: Array, observations: Array, labels: Array | None, rng: np.random.Generator

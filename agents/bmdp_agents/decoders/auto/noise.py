@@ -56,7 +56,9 @@ def fit_metric(
             break
         quiet = residuals - (residuals @ loud.T * damping) @ loud
     n_levels, dimensions = levels.max() + 1, rows.shape[1]
-    metric = Metric(centre, scales, loud, damping, np.zeros((n_levels, dimensions), np.float32), np.zeros(n_levels))
+    metric = Metric(
+        centre, scales, loud, damping, np.zeros((n_levels, dimensions), np.float32), np.zeros(n_levels)
+    )
     rows = metric.damp(rows)
     if n_levels > 1 and not pool_levels:
         rows = _remove_offsets(rows, levels, labels, metric, rng)

@@ -25,6 +25,9 @@ LEAD = 5.0  # nats by which the guided states must win,
 LEAD_OVER_CLEAN = 12.0  # or this many over clean clusters,
 LEAD_SHARE = 0.1  # plus this share of the score
 DECISIVE = 50.0  # nats; after losing by this much, they are rarely tried again
+STEERED = 0.25  # clusters that owe this share of their predictability to actions are states, not variants
+PREDICTABLE = 0.3  # if the same step agrees on the next cluster less often, there may be many to a state
+UNDECIDED = 0.8  # a wider interval for that share leaves no chance of overturning clean clusters
 WARNING_ROWS = 4_000
 
 
@@ -70,8 +73,7 @@ class AutoDecoder:
         """Decode fresh observations, adding the states that they reveal."""
         self._rows_seen += len(observations)
         if isinstance(self.leader, Table):
-            labels = self.leader.watch(observations, levels)
-            return labels
+            return self.leader.watch(observations, levels)
         if len(self._fixed):
             expected = self._backdrops.take(levels, 0, mode="clip")
             self.surprised |= bool((observations[:, self._fixed] != expected).any())
@@ -92,7 +94,7 @@ class AutoDecoder:
         if contest or not isinstance(self.leader, Guided):
             self._geometric = self._fit_geometric(sample, columns, rng)
         assert self._geometric is not None
-        if isinstance(self.leader, Guided) or (contest and self._may_gain(sample)):
+        if self._may_gain(sample) if contest else isinstance(self.leader, Guided):
             self._fit_guided(balanced_sample(sample, SAMPLE_ROWS, rng), columns, contest, rng)
         else:
             self.leader = self._geometric
@@ -155,7 +157,14 @@ class AutoDecoder:
         settled = self._geometric.clean and self._geometric.n_states <= FEW_STATES
         if settled and not isinstance(self._geometric, Components):
             return False
-        return "dynamics" not in self.without and (sample.successors != NONE).sum() >= FIRST_CONTEST / 4
+        if "dynamics" in self.without or (sample.successors != NONE).sum() < FIRST_CONTEST / 4:
+            return False
+        if not self._geometric.separated:
+            return True
+        steering = Steps(sample).steering(self._geometric.decode(sample.observations, sample.levels))
+        if steering.most - steering.least > UNDECIDED:
+            return not self._geometric.clean
+        return steering.least < STEERED or steering.agreement < PREDICTABLE
 
     def _fit_guided(
         self, sample: Experience, columns: Array, contest: bool, rng: np.random.Generator
@@ -180,7 +189,11 @@ class AutoDecoder:
         needed = 0 if isinstance(self.leader, Guided) else LEAD
         if self._geometric.clean:
             needed = LEAD_OVER_CLEAN + LEAD_SHARE * rival
-            rival += max(0, steps.refinement(guided.decode(X, levels), geometric))
+            labels = guided.decode(X, levels)
+            rival += max(0, steps.refinement(labels, geometric))
+            lost = steps.steering(geometric, beyond=labels)
+            if lost.least > STEERED / 10 or lost.most > STEERED:  # actions may pick what it would merge
+                needed = np.inf
         wins = guided.n_states > 1 and guided.score > rival + needed
         self.leader = guided if wins else self._geometric
         growth = 1.6 if wins else 1.25

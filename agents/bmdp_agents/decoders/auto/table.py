@@ -25,7 +25,7 @@ def is_noise_free(experience: Experience, ids: Array) -> bool:
 class Table:
     """Looks observations up. One that was never seen goes to the nearest that was."""
 
-    clean = True
+    separated = clean = True
     _unsaved = ("_index",)
     _index: dict[bytes, int] | None = None
 
