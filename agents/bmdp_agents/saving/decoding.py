@@ -5,6 +5,7 @@ import collections
 import enum
 import functools
 from collections.abc import Callable
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -121,9 +122,9 @@ class Rebuilder:
     def _object(self, node: Node) -> Any:
         instance = self._noted(node, object.__new__(self._class(node, object)))
         for key, attribute in node["attributes"].items():
-            if hasattr(instance, "__dict__"):
-                vars(instance)[key] = self.rebuild(attribute)
+            if isinstance(slot := getattr(type(instance), key, None), MemberDescriptorType):
+                slot.__set__(instance, self.rebuild(attribute))
             else:
-                object.__setattr__(instance, key, self.rebuild(attribute))
+                vars(instance)[key] = self.rebuild(attribute)
         self.objects.append(instance)
         return instance

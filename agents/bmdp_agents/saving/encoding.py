@@ -8,7 +8,6 @@ attributes in its class's `_unsaved`, which fall back on the class's defaults.
 
 import array
 import collections
-import dataclasses
 import enum
 import functools
 import inspect
@@ -148,15 +147,15 @@ class Encoder:
 def _attributes(value: Any) -> dict[str, Any]:
     kind = type(value)
     loadable = kind.__module__.partition(".")[0] not in (*LIBRARIES, "torch") or is_trusted(kind)
-    if loadable and dataclasses.is_dataclass(kind) and not hasattr(value, "__dict__"):
-        attributes = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif loadable and hasattr(value, "__dict__") and kind.__new__ is object.__new__:
-        attributes = vars(value)
-    else:
+    has_attributes = hasattr(value, "__dict__") or hasattr(kind, "__slots__")
+    if not (loadable and has_attributes and kind.__new__ is object.__new__):
         raise TypeError(
             f"Cannot save an instance of {name_of(kind)} without pickle. A part may hold numbers, strings, "
             "arrays, containers, NumPy generators, scikit-learn estimators and plain objects made of those."
         )
+    state: Any = object.__getstate__(value)  # a pair, if the class has slots
+    in_dict, in_slots = state if type(state) is tuple else (state, {})
+    attributes = (in_dict or {}) | in_slots
     if kind.__module__.startswith("sklearn.") and attributes.get("_fit_method") in ("kd_tree", "ball_tree"):
         # skops does not vouch for scikit-learn's search trees, and brute force finds the same neighbours.
         attributes = attributes | {"_fit_method": "brute", "_tree": None}

@@ -16,8 +16,7 @@ from bmdp_agents.saving.archive import Refused
 
 # The modules whose classes may have instances in a file. Rebuilding an instance runs none of its code.
 _OUR_MODULES = re.compile(
-    r"bmdp_agents\.(agent|base|features|log|parts|protocols|tabular|tracker|wrapper|baselines\.(pcid|uniform|random)\w*"
-    r"|(decoders|learners|paper|runtime)(\.[a-z]\w*)+)"
+    r"bmdp_agents\.([a-z]\w*|baselines\.(pcid\w*|uniform)|(decoders|learners|paper|runtime)(\.[a-z]\w*)+)"
 )
 # A class or function that is held as a value will be called with arguments from the file, so none of these
 # modules may import by name or touch files. The constructors of agents do, and are therefore left out.

@@ -1,7 +1,10 @@
 import collections
+import dataclasses
+import enum
 import json
 import zipfile
 from functools import partial
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -41,6 +44,11 @@ def test_every_agent_resumes_exactly(make, tmp_path):
 @pytest.mark.parametrize("name", ["LockBernoulli", "DigitsLock", "DistractedLock"])
 def test_the_default_decoder_resumes_exactly_on_other_observations(name, tmp_path):
     assert_resumes(partial(DecodingAgent, seed=0), tmp_path, partial(gym.make, f"BMDP-{name}-v0", horizon=5))
+
+
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "CartPole-v1"])
+def test_the_default_decoder_resumes_exactly_on_a_stationary_task(name, tmp_path):
+    assert_resumes(partial(DecodingAgent, seed=0), tmp_path, partial(gym.make, name), episodes=(10, 5))
 
 
 @pytest.mark.parametrize("learner", [*LEARNERS, partial(QLearning, learning_rate=0.5)])
@@ -175,3 +183,32 @@ def test_shared_references_cycles_and_views_are_kept(tmp_path):
     assert loaded[0][1, 3] == -1 and loaded[2] is loaded[3] and loaded[5] is loaded
     assert repr(loaded[4]) == repr(graph[4])
     assert (loaded[2].random(), loaded[2].spawn(1)[0].random()) == (rng.random(), rng.spawn(1)[0].random())
+
+
+class Slotted:
+    __slots__ = ("set", "unset")
+
+
+class Mixed(Slotted):
+    pass
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Frozen:
+    value: float
+
+
+class Pair(NamedTuple):
+    first: int
+    second: int
+
+
+Side = enum.Enum("Side", "LEFT RIGHT")
+
+
+def test_every_common_kind_of_class_comes_back(tmp_path):
+    mixed = Mixed()
+    mixed.set, mixed.extra = 1, [Frozen(np.inf), Pair(1, 2), Side.RIGHT]
+    own = {"decoder": [Mixed, Frozen, Pair, Side]}
+    [loaded] = saving.load(saving.save([mixed], tmp_path / "classes"), list, own)
+    assert (loaded.set, vars(loaded)) == (1, vars(mixed)) and not hasattr(loaded, "unset")
