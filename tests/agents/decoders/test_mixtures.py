@@ -139,6 +139,15 @@ def test_the_family_is_told_from_the_data(name, options, family, episodes, obser
     assert choose_family(X, rng()) == family
 
 
+@pytest.mark.parametrize("name", ["CartPole-v1", "Acrobot-v1"])
+@pytest.mark.parametrize("n_rows", [20, 1500])
+def test_smooth_trajectories_are_not_taken_for_subspaces(name, n_rows):
+    env = gym.make_vec(name, 4)
+    env.reset(seed=0)
+    steps = np.array([env.step(actions)[0] for actions in rng().integers(2, size=(n_rows, 4))])
+    assert {choose_family(X, rng()) for X in steps.swapaxes(0, 1)} == {"gaussian"}
+
+
 def test_the_prior_over_partitions_is_that_of_sampled_weights():
     """With 3 components, the chances of the partitions of 4 rows into at most 3 blocks add up to 1."""
     partitions = {tuple(map(labels.index, labels)) for labels in itertools.product(range(3), repeat=4)}

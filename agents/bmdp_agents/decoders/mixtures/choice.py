@@ -25,6 +25,7 @@ SUM_TOLERANCE = 0.01  # of a typical entry's spread; allows for float32 rounding
 MIN_SKEW = 0.2  # proportions lean on zero, unlike rows that were merely centred
 PROBES = 24  # rows that are tested for lying in the span of their neighbours
 SPAN_ROWS = 12  # the size of that span, and so the highest rank that is recognised
+MIN_SPAN_COLUMNS = 8  # in fewer, a span is a line or a plane, which fits any smooth trajectory
 SPAN_ADVANTAGE = 5  # how much better than the nearest row a span must explain a row of a subspace
 OPPOSITE_SHARE = 0.15  # in a subspace half of the most parallel rows point the other way; in a blob none do
 NEARLY = 0.98  # as parallel as the most parallel row, but for the error in the centre
@@ -66,7 +67,7 @@ def _family_of(rows: Array) -> str:
         return "gaussian"
     if _are_proportions(values):
         return "dirichlet"
-    return "subspace" if _lie_in_subspaces(values) else "gaussian"
+    return "subspace" if values.shape[1] >= MIN_SPAN_COLUMNS and _lie_in_subspaces(values) else "gaussian"
 
 
 def _are_one_hots(bits: Array, most: int = 2) -> bool:
