@@ -21,8 +21,10 @@ def wander(env, episodes, seed=0):
 
 
 def test_a_tutorials_loop_solves_the_lock():
-    env = DecodeObservation(lock(10), seed=0)
-    assert table_value(tutorial_q_learning(env, 1500), env) > 0.45
+    """With a constant step size, the coin that the lock pays can mislead the loop on any one seed."""
+    envs = {seed: DecodeObservation(lock(10, instance=seed), seed=seed) for seed in range(3)}
+    values = [table_value(tutorial_q_learning(env, 1500, seed), env) for seed, env in envs.items()]
+    assert np.median(values) > 0.45
 
 
 def test_each_level_and_state_has_one_label_and_keeps_it():
