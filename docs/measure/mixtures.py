@@ -1,12 +1,14 @@
-"""Prints the table of docs/mixtures.md: each family on its own emission."""
+"""The tables of mixtures.md."""
 
 import time
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from bmdp_agents.benchmark import Task
 from bmdp_agents.decoders.mixtures import FAMILIES, fit_mixture
 from bmdp_gym.emissions import make_emission
+from docs.measure import episodes_to_solve, print_head, print_row, print_tables
 
 SEEDS = range(20)
 ROWS = 2000
@@ -32,14 +34,26 @@ def measure(family: str, shares: list[float], seed: int) -> tuple[float, float, 
     return adjusted_rand_score(states[ROWS:], labels), f1, refitted - start, step
 
 
-if __name__ == "__main__":
-    print("| family |", " | ".join(SHARES), "| F1 of the 1% state | warm refit, 3 / 32 states | one row |")
-    print("|---" * 7 + "|")
+def accuracy() -> None:
+    print_head("family", *SHARES, "F1 of the 1% state", "warm refit, 3 / 32 states", "one row")
     for name in FAMILIES:
         cases = np.array([[measure(name, shares, seed) for seed in SEEDS] for shares in SHARES.values()])
-        indices = " | ".join(f"{case[:, 0].mean():.4f} ({case[:, 0].min():.3f})" for case in cases)
         rare, refits, step = cases[1, :, 1], np.median(cases[:, :, 2], axis=1), np.median(cases[0, :, 3])
-        print(
-            f"| `{name}` | {indices} | {rare.mean():.3f} ({rare.min():.2f}) "
-            f"| {refits[0] * 1e3:.0f} / {refits[2] * 1e3:.0f} ms | {step * 1e6:.0f} µs |"
+        print_row(
+            f"`{name}`",
+            *(f"{case[:, 0].mean():.4f} ({case[:, 0].min():.3f})" for case in cases),
+            f"{rare.mean():.3f} ({rare.min():.2f})",
+            f"{refits[0] * 1e3:.0f} / {refits[2] * 1e3:.0f} ms",
+            f"{step * 1e6:.0f} µs",
         )
+
+
+def lock() -> None:
+    print_head("emission", "episodes", "solved")
+    for name in FAMILIES:
+        print_row(f"`{name}`", *episodes_to_solve(Task("BMDP-Lock-v0", {"emission": name}, horizon=10), 300))
+    print_row("true states", *episodes_to_solve(Task("BMDP-Lock-v0", horizon=10), 300, "latent"))
+
+
+if __name__ == "__main__":
+    print_tables(accuracy, lock)

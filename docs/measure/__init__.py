@@ -1,0 +1,44 @@
+"""Programs that print the figures of the page of the same name: `python -m docs.measure.NAME [TABLE]`."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bmdp_agents.benchmark import Method, Task, run_one
+
+SEEDS = range(10)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def episodes_to_solve(task: Task, budget: int, agent: str = "decoding", **options: Any) -> tuple[str, str]:
+    """Two cells: the median and the largest number of episodes, and how many seeds solved the task."""
+    method = Method(agent, options)
+    runs = [run_one(task, method, seed=seed, episodes=budget, stop_when_solved=True) for seed in SEEDS]
+    needed = np.array([run.solved_at or np.inf for run in runs])
+    median, worst = (
+        f"{n:,g}" if n < np.inf else f"over {budget:,}" for n in (np.median(needed), max(needed))
+    )
+    return f"{median} ({worst})", f"{np.isfinite(needed).sum()} of {len(needed)}"
+
+
+def print_tables(*tables: Callable[[], None]) -> None:
+    """Print the table that the command line names, or all."""
+    by_name = {table.__name__: table for table in tables}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("table", nargs="?", choices=by_name)
+    chosen = parser.parse_args().table
+    with threadpool_limits(1):
+        for table in [by_name[chosen]] if chosen else tables:
+            table()
+            print()
