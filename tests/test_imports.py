@@ -1,4 +1,5 @@
 import ast
+import configparser
 import subprocess
 import sys
 from pathlib import Path
@@ -67,3 +68,13 @@ def test_every_public_name_resolves():
     assert all(getattr(bmdp_agents, name).__name__ == name for name in bmdp_agents.__all__)
     assert set(bmdp_agents.__all__) <= set(dir(bmdp_agents))
     assert not hasattr(bmdp_agents, "NoSuchAgent")
+
+
+def test_setup_cfg_lists_every_package():
+    config = configparser.ConfigParser()
+    config.read(Path(__file__).parents[1] / "setup.cfg", encoding="utf-8")
+    roots = [Path(package.__file__).parent for package in (bmdp_gym, bmdp_agents)]
+    found = {
+        ".".join(path.parent.relative_to(root.parent).parts) for root in roots for path in root.rglob("*.py")
+    }
+    assert set(config["options"]["packages"].split()) == found
