@@ -13,6 +13,8 @@ SEARCH_DISCOUNT = 0.97  # without a horizon, novelty counts for half at a distan
 TOLERANCE = 1e-4  # value iteration stops at changes this small, relative to the values' spread
 MAX_SWEEPS = 2_000
 CAUTION = 1.0  # standard errors taken off an action's value before it is recommended
+HOPE = 2.0  # standard errors added to it while learning
+RETRY = 0.6  # the novelty of a second try, beside that of a first
 TIE = 1e-9  # the relative size of a tie-break: above rounding error, below any real difference
 
 
@@ -41,7 +43,18 @@ class Model:
 
     def novelty(self) -> Array:
         """In (0, 1]. It falls with visits to the state too, so a new state outranks an untried action."""
-        return 1 / np.sqrt((1 + self.visits.sum(2, keepdims=True)) * (1 + self.visits))
+        of_action = np.where(self.tried, RETRY / np.maximum(self.visits, 1), 1)
+        return of_action / np.sqrt(1 + self.visits.sum(2, keepdims=True))
+
+    def standard_errors(self, level: int, values: Array, onward: Array) -> Array:
+        """Of each pair's mean outcome [S, A], with variances pooled over the state and then the level."""
+        visits = self.visits[level]
+        squares = self.counts.reward_squares[level] + visits * (
+            self.expect(level, values**2) - onward**2 - self.rewards[level] ** 2
+        )
+        squares, freedom = np.maximum(squares.sum(1), 0), (visits - self.tried[level]).sum(1)
+        pooled = (squares + squares.sum() / max(freedom.sum(), 1)) / (freedom + 1)
+        return np.sqrt(pooled[:, None] / np.maximum(visits, 1))
 
     def solve(self, backup: Backup, start: Array | None = None) -> tuple[Array, Array]:
         """Scores [levels, S, A] and first values [S], by backward induction or value iteration."""
@@ -85,14 +98,19 @@ def plan_optimistic(model: Model, start: Array | None) -> tuple[Array, Array]:
     known = np.where(model.tried, model.rewards, -np.inf)
 
     def backup(level: int, values: Array) -> tuple[Array, Array]:
-        plain = known[level] + model.expect(level, model.discount * values)
+        onward = model.expect(level, model.discount * values)
+        plain = known[level] + onward
         tried = model.tried[level]
         seen = plain[tried]
         if not len(seen):
             return np.zeros_like(plain), np.zeros(len(plain))
         plain = np.where(tried, plain, np.maximum(_best(plain), seen.min())[:, None])
         scores = plain + novelty[level] * (seen.max() - plain)
-        return scores, _best(scores)
+        best = _best(scores)
+        if model.counts.horizon:
+            # Bad luck in a few tries must not bury an action. Summed along paths, this would swamp values.
+            scores += HOPE * model.standard_errors(level, values, onward)
+        return scores, best
 
     return model.solve(backup, start)
 
@@ -101,15 +119,13 @@ def plan_greedy(model: Model) -> Array:
     """The action [levels, 1 + S] believed best; column 0 is for a state that was never seen."""
     counts, states = model.counts, np.arange(model.n_states)
     known = np.where(model.tried, model.rewards, -np.inf)
-    reward_variances = counts.reward_squares / np.maximum(model.visits, 1) - model.rewards**2
 
     def backup(level: int, values: Array) -> tuple[Array, Array]:
         onward = model.expect(level, model.discount * values)
         plain = scores = known[level] + onward
         if counts.horizon:
             # One lucky or wrongly decoded step must not outrank an action that was tried many times.
-            variances = reward_variances[level] + model.expect(level, values**2) - onward**2
-            scores = plain - CAUTION * _standard_errors(variances, model.visits[level])
+            scores = plain - CAUTION * model.standard_errors(level, values, onward)
         chosen = plain[states, scores.argmax(1)]
         visited = chosen > -np.inf
         return scores, np.where(visited, chosen, chosen[visited].min() if visited.any() else 0)
@@ -124,11 +140,3 @@ def plan_greedy(model: Model) -> Array:
     indifferent = advantages.max(2, keepdims=True) <= TIE * scale
     scores = np.where(indifferent & (model.tried.all(2) | ~model.tried.any(2))[..., None], 0, scores)
     return np.concatenate([advice, scores + TIE * scale * advice], 1).argmax(2)
-
-
-def _standard_errors(variances: Array, visits: Array) -> Array:
-    """Of each pair's mean outcome [S, A], with variances pooled over the state and then the level."""
-    squares = (np.maximum(variances, 0) * visits).sum(1)
-    freedom = np.maximum(visits - 1, 0).sum(1)
-    pooled = (squares + squares.sum() / max(freedom.sum(), 1)) / (freedom + 1)
-    return np.sqrt(pooled[:, None] / np.maximum(visits, 1))

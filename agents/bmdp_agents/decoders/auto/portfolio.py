@@ -154,8 +154,7 @@ class AutoDecoder:
 
     def _may_gain(self, sample: Experience) -> bool:
         assert self._geometric is not None
-        settled = self._geometric.clean and self._geometric.n_states <= FEW_STATES
-        if settled and not isinstance(self._geometric, Components):
+        if self._geometric.clean and 1 < self._geometric.n_states <= FEW_STATES:
             return False
         if "dynamics" in self.without or (sample.successors != NONE).sum() < FIRST_CONTEST / 4:
             return False
