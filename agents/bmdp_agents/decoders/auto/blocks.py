@@ -3,7 +3,7 @@
 import numpy as np
 
 from bmdp_agents.decoders.auto import grouping
-from bmdp_agents.decoders.auto.arrays import compact, group_means, in_chunks, squared_norms
+from bmdp_agents.decoders.auto.arrays import compact, group_means, in_chunks, squared_distances, squared_norms
 from bmdp_agents.decoders.auto.noise import Metric, fit_metric
 from bmdp_agents.protocols import Array
 
@@ -11,6 +11,8 @@ MAX_ROUNDS = 8
 OUTDATED = 0.7  # when merging leaves a smaller share of the groups, the noise is estimated again first
 TIGHT = 0.7  # neighbours this much closer than Gaussian groups would have them reveal finer groups
 ROUND = 0.85  # above this, and below its inverse, the groups pass for Gaussian
+HEAVY_TAILS = 4.0  # kurtosis; a Gaussian has 3
+OUTLIER_SHARE = 0.6  # of the squared distance between states
 LONE_SHARE = 0.1  # with more rows than this alone in their group, new states are still turning up
 
 
@@ -36,12 +38,13 @@ class Blocks:
             finer = grouping.assign(rows, grouping.seed(rows / np.float32(tightness), labels))[0]
             labels, rows = self._settle(X, levels, finer, rng)
             tightness = grouping.tightness(rows, labels, rng)
+        outlying = _outlier_reach(rows, labels)
+        if outlying:
+            labels = grouping.absorb_outliers(rows, labels, outlying)
         self.means, self.sizes = group_means(rows, labels)
-        # Noise with heavy tails must not pass for new states.
-        excess = squared_norms(rows - self.means[labels]).max() - len(self.columns)
-        self._reach = max(
-            2 * grouping.GAP**2, 1.5 * float(excess), grouping.least_separation(self.means, self.sizes)
-        )
+        farthest = float(squared_norms(rows - self.means[labels]).max()) - len(self.columns)
+        variant = grouping.least_separation(self.means, self.sizes)
+        self._reach = max(2 * grouping.GAP**2, 1.5 * farthest, variant, outlying)
         lone = (self.sizes == 1).sum() / len(rows)
         self.separated = ROUND < tightness < 1 / ROUND and self.n_states > 1
         self.clean = bool(self.separated and lone < LONE_SHARE)
@@ -106,6 +109,21 @@ class Blocks:
             labels = self._nearest(observations, levels)
             labels[strays.argmax()] = self.n_states - 1
         return labels
+
+
+def _outlier_reach(rows: Array, labels: Array) -> float:
+    """The squared distance within which a few rows are outliers, not a state; 0 if the noise is Gaussian."""
+    means, sizes = group_means(rows, labels)
+    large = sizes >= grouping.SOLID_SIZE
+    if large.sum() < 2 or rows.shape[1] > len(rows):
+        return 0.0
+    squares = (rows - means[labels])[large[labels]] ** 2
+    variances = squares.mean(0)
+    kurtosis = np.median((squares**2).mean(0) / np.maximum(variances**2, 1e-30))
+    if kurtosis < HEAVY_TAILS:
+        return 0.0
+    apart = squared_distances(means[large], means[large])
+    return OUTLIER_SHARE * float(np.median(apart[np.triu_indices(len(apart), 1)]))
 
 
 def _alike(labels: Array, others: Array) -> bool:

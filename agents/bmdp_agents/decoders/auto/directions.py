@@ -14,7 +14,7 @@ SOFTENINGS = (1e-3, 0.1)  # whitening stops at these shares of the top variance:
 def projections(
     features: Array, ids: Array, steps: Steps, levels: Array, labels: Array, label: int, use_contexts: bool
 ) -> Iterator[Array]:
-    """A number for each distinct observation, along the directions that vary most or that contexts predict."""
+    """Each distinct observation along the directions that vary most or that contexts predict."""
     inside = labels == label
     centred = features - features[ids[inside]].mean(0)
     members = centred[ids[inside]]

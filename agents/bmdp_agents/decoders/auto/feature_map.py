@@ -12,7 +12,7 @@ NEAR_SHARE = 0.1  # the kernel falls to 1/e at the distance that this share of p
 
 
 class FeatureMap:
-    """Uncorrelated features with mean 0, in falling order of variance. Units of observations do not matter."""
+    """Uncorrelated features with mean 0, in falling order of variance. Units do not matter."""
 
     def __init__(self, observations: Array, columns: Array, kernel: bool, rng: np.random.Generator) -> None:
         X = observations[:, columns].astype(float)

@@ -21,6 +21,7 @@ MAX_STATES = 2_048
 GAP = 3.8  # in standard deviations; the halves of a uniform spread lie 3.46 apart, and must not pass
 MARGIN = 3.0  # nats of evidence beyond the union bound
 VARIANT_SHARE = 1 / 8  # of the usual squared separation
+SOLID_SIZE = 12  # rows; no run of outliers is this alike
 FEW_GROUPS = 16  # with so few, the noise estimate may itself hide a split, so every group is examined
 
 
@@ -150,6 +151,14 @@ def seed(rows: Array, labels: Array) -> Array:
         settled = nearer & ~are_apart(to_leader, ones[0], ones[0], dimensions)
         stray, fresh = stray[~settled & (stray != leader)], fresh + 1
     return compact(labels)
+
+
+def absorb_outliers(rows: Array, labels: Array, reach: float) -> Array:
+    """Join each small group to the nearest solid one, if that lies within this squared distance."""
+    means, sizes = group_means(rows, labels)
+    solid = np.flatnonzero(sizes >= SOLID_SIZE)
+    excess = squared_distances(means, means[solid]) - rows.shape[1] / sizes[:, None]
+    return compact(np.where(excess.min(1) < reach, solid[excess.argmin(1)], np.arange(len(sizes))))[labels]
 
 
 def tightness(rows: Array, labels: Array, rng: np.random.Generator, probes: int = 128) -> float:

@@ -140,9 +140,10 @@ class AutoDecoder:
         family = choose_family(X[:, columns], rng)
         if family != "gaussian":
             warm = isinstance(previous, Components) and previous.family == family
-            return Components(
-                family, columns, X, previous.decode(X, levels) if previous and warm else None, rng
-            )
+            start = previous.decode(X, levels) if previous and warm else None
+            components = Components(family, columns, X, start, rng)
+            if components.n_states > 1 or family != "subspace":  # features in unlike units look like one
+                return components
         if len(firsts) > FEW_DISTINCT:  # copies of a row, as from a data set, are no evidence of a cluster
             X, levels = X[firsts], levels[firsts]
         labels = np.zeros(len(X), np.int64)
