@@ -7,6 +7,7 @@ import numpy as np
 from bmdp_agents.protocols import Array
 
 CHUNK_ENTRIES = 2**18  # large batches go through in pieces, which bounds temporary arrays
+EXACT_ROWS = 400
 DENSE_GROUPS = 64  # up to here, summing by a matrix product beats sorting
 
 
@@ -46,7 +47,10 @@ def top_directions(rows: Array, count: int, rng: np.random.Generator, passes: in
     """Orthonormal rows [at most count, d] near the leading principal directions of centred rows."""
     if rows.shape[1] <= 2 * count:
         return np.linalg.eigh(rows.T @ rows)[1].T[::-1][:count]
-    basis = rng.standard_normal((count, len(rows))).astype(rows.dtype) @ rows
+    if passes > 1 and len(rows) <= min(EXACT_ROWS, rows.shape[1] / 4):  # iteration is slow to converge here
+        basis, passes = np.linalg.eigh(rows @ rows.T)[1].T[-count:] @ rows, 0
+    else:
+        basis = rng.standard_normal((count, len(rows))).astype(rows.dtype) @ rows
     for _ in range(passes):
         basis = np.linalg.qr(rows @ basis.T)[0].T @ rows
     strengths, mixes = np.linalg.eigh(basis.astype(float) @ basis.T)

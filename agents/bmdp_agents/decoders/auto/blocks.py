@@ -8,6 +8,7 @@ from bmdp_agents.decoders.auto.noise import Metric, fit_metric
 from bmdp_agents.protocols import Array
 
 MAX_ROUNDS = 8
+LARGE = 2**20  # entries; a large fit gets half the rounds, and the next goes on from there
 OUTDATED = 0.7  # when merging leaves a smaller share of the groups, the noise is estimated again first
 TIGHT = 0.7  # neighbours this much closer than Gaussian groups would have them reveal finer groups
 ROUND = 0.85  # above this, and below its inverse, the groups pass for Gaussian
@@ -55,7 +56,7 @@ class Blocks:
     ) -> tuple[Array, Array]:
         """Propose groups, estimate the noise under them, and keep those that then stay apart."""
         settled = None
-        for remaining in reversed(range(MAX_ROUNDS)):
+        for remaining in reversed(range(MAX_ROUNDS if X.size < LARGE else MAX_ROUNDS // 2)):
             self.metric, rows = fit_metric(X, levels, labels, rng, self.pool_levels)
             before, labels = labels, grouping.merge(rows, labels)
             if not remaining or (settled is not None and _alike(labels, settled)):

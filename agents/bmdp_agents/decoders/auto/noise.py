@@ -16,10 +16,11 @@ TRIM, TRIMMED_VARIANCE = 3.0, 0.97  # deviations beyond 3σ may be a rare state;
 NOISE_ENTRIES = 2**20  # bounds the work on wide observations
 PAIRS = 512
 MAX_SUSPECTS = 512  # only so many features, the noisiest, are searched for hidden states
-RESCALINGS = 2  # a loud direction inflates every feature's scale, so they are estimated again without it
+RESCALINGS = 3  # a loud direction inflates every feature's scale, so they are estimated again without it
+SETTLED_SCALES = 0.05
 LEAST_REACH = 0.7  # a feature's log variance may be pulled this far towards the others', whatever the data
 QUARTILE_GAP = 0.4506  # a quarter of the gaps between two standard normal draws are smaller
-LOUD_CANDIDATES = 8
+LOUD_CANDIDATES = 12
 LOUD_VARIANCE = 3.0  # a direction this much noisier than the rest is scaled down
 
 
@@ -53,7 +54,7 @@ def fit_metric(
         scales, noise = scales * change, noise.map(partial(np.multiply, 1 / change))
         rows /= change
         metric = Metric(centre, scales, *_loud_directions(rows, noise, rng), *_no_offsets(rows, levels))
-        if not len(metric.loud):
+        if not len(metric.loud) or (np.abs(np.log(change)).mean() < SETTLED_SCALES):
             break
         quiet = noise.map(metric.damp)
     rows = metric.damp(rows)
@@ -135,12 +136,18 @@ def _loud_directions(rows: Array, noise: Noise, rng: np.random.Generator) -> tup
     """Directions, such as an image's brightness, along which a state's observations spread with no gap."""
     candidates = top_directions(rows[:: 1 + len(rows) // 512], LOUD_CANDIDATES, rng, passes=1)
     inside, freedom = noise.map(lambda views: views @ candidates.T), noise.freedom
-    axes = np.linalg.eigh(inside.residuals.T @ inside.residuals)[1]
+    strengths, axes = np.linalg.eigh(inside.residuals.T @ inside.residuals)
+    strengths, axes = strengths[::-1], axes[:, ::-1]
     variances = _variances(inside.map(lambda views: views @ axes))
+    (n, dimensions), ranks = noise.residuals.shape, np.arange(1, len(variances) + 1)
+    # The noise that each direction and the louder ones leave in the rest. Few rows understate it.
+    left = (np.vdot(noise.residuals, noise.residuals) - strengths.cumsum(dtype=float)) / n
+    floors = left / np.maximum(dimensions - ranks, 1) / np.maximum(1 - ranks / freedom, 0.5)
+    usable = (ranks <= freedom // 4) & (ranks <= 0.8 * dimensions) & (floors > FLOOR)
     # Pure noise also has a loudest direction, the more so with few rows.
-    chance = (1 + np.sqrt(len(candidates) / freedom)) ** 2
-    loud = variances > LOUD_VARIANCE * chance
-    loud &= np.arange(len(loud))[::-1] < freedom // 4
-    if rows.shape[1] > len(rows):  # such directions are fitted to the rows' own noise
-        loud &= variances > 2 * rows.shape[1] / len(rows)
-    return axes.T[loud] @ candidates, 1 - variances[loud] ** -0.5
+    bar = LOUD_VARIANCE * (1 + np.sqrt(len(candidates) / freedom)) ** 2
+    if dimensions > len(rows):  # such directions are fitted to the rows' own noise
+        bar = max(bar, 2 * dimensions / len(rows))
+    floor = min(1, floors[usable & (variances > bar * floors)].min(initial=1))
+    loud = (variances > bar * floor) & (ranks <= freedom // 4)
+    return axes.T[loud] @ candidates, 1 - (floor / variances[loud]).astype(np.float32) ** 0.5

@@ -5,20 +5,18 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import distinct_rows
+from bmdp_agents.decoders.auto.backdrop import Backdrop
 from bmdp_agents.decoders.auto.blocks import Blocks
 from bmdp_agents.decoders.auto.control import Steps
-from bmdp_agents.decoders.auto.family import Components
+from bmdp_agents.decoders.auto.geometry import Geometric, fit_geometric
 from bmdp_agents.decoders.auto.guided import IDEAS, MAX_GUIDED_STATES, Guided, fit_guided
-from bmdp_agents.decoders.auto.table import Table, is_noise_free
-from bmdp_agents.decoders.mixtures import choose_family
+from bmdp_agents.decoders.auto.table import Table
 from bmdp_agents.decoders.sampling import balanced_sample
 from bmdp_agents.protocols import NONE, Array, Experience
 
 SAMPLE_ROWS = 3_000  # a fit sees this many rows, or a few for each cell if that is more
 ROWS_PER_CELL = 8
 SAMPLE_ENTRIES = 2**22  # and fewer if they are very wide
-FEW_DISTINCT = 32
 FIRST_CONTEST = 100  # rows; before that the dynamics have nothing to say
 FEW_STATES = 4  # clean clusters this few leave nothing worth merging
 LEAD = 5.0  # nats by which the guided states must win,
@@ -47,8 +45,8 @@ class AutoDecoder:
         if unknown := set(self.without) - {"dynamics", *IDEAS}:
             raise ValueError(f"Unknown idea {unknown.pop()!r}. Choose from dynamics, {', '.join(IDEAS)}.")
         self.pool_levels = pool_levels
-        self.leader: Blocks | Components | Table | Guided = Table(np.zeros((1, 1)))
-        self._geometric: Blocks | Components | Table | None = None
+        self.leader: Geometric | Guided = Table(np.zeros((1, 1)))
+        self._geometric: Geometric | None = None
         self._guided: Guided | None = None
         self._rows_seen = 0
         self._next_contest = FIRST_CONTEST
@@ -74,9 +72,7 @@ class AutoDecoder:
         self._rows_seen += len(observations)
         if isinstance(self.leader, Table):
             return self.leader.watch(observations, levels)
-        if len(self._fixed):
-            expected = self._backdrops.take(levels, 0, mode="clip")
-            self.surprised |= bool((observations[:, self._fixed] != expected).any())
+        self.surprised |= self._backdrop.is_broken_by(observations, levels)
         if isinstance(self.leader, Blocks):
             return self.leader.watch(observations, levels)
         return self.leader.decode(observations, levels)
@@ -89,10 +85,11 @@ class AutoDecoder:
             max(SAMPLE_ROWS, ROWS_PER_CELL * n_cells), SAMPLE_ENTRIES // experience.observations.shape[1]
         )
         sample = balanced_sample(experience, max(size, 2 * n_cells), rng)
-        columns = self._varying_columns(experience)
+        self._backdrop = backdrop = Backdrop(experience)
+        columns = backdrop.varying
         contest = self._rows_seen >= self._next_contest
         if contest or not isinstance(self.leader, Guided):
-            self._geometric = self._fit_geometric(sample, columns, rng)
+            self._geometric = fit_geometric(sample, backdrop, self._geometric, self.pool_levels, rng)
         assert self._geometric is not None
         if self._may_gain(sample) if contest else isinstance(self.leader, Guided):
             self._fit_guided(balanced_sample(sample, SAMPLE_ROWS, rng), columns, contest, rng)
@@ -106,52 +103,6 @@ class AutoDecoder:
                 NoCleanBlocksWarning,
                 stacklevel=2,
             )
-
-    def _varying_columns(self, experience: Experience) -> Array:
-        """The columns that vary within some level. The others show only the level, which is known anyway."""
-        X, levels = experience.observations, experience.levels
-        examples = np.zeros(levels.max() + 1, np.int64)
-        examples[levels] = np.arange(len(levels))
-        fixed = np.arange(X.shape[1])
-        if len(levels) > len(examples):
-            for start in range(0, len(X), 512):
-                block = slice(start, start + 512)
-                fixed = fixed[(X[block][:, fixed] == X[examples[levels[block]]][:, fixed]).all(0)]
-                if not len(fixed):
-                    break
-        if len(fixed) == X.shape[1]:
-            fixed = fixed[:0]
-        self._fixed, self._backdrops = fixed, X[examples][:, fixed]
-        return np.setdiff1d(np.arange(X.shape[1]), fixed)
-
-    def _fit_geometric(
-        self, sample: Experience, columns: Array, rng: np.random.Generator
-    ) -> Blocks | Components | Table:
-        X, levels, previous = sample.observations, sample.levels, self._geometric
-        firsts, ids = distinct_rows(X[:, columns])
-        if len(X) < 4 or is_noise_free(sample, ids):
-            backdrops = np.zeros((len(self._backdrops), X.shape[1]))
-            if len(backdrops) > 1:
-                backdrops[:, self._fixed] = self._backdrops
-            if not (isinstance(previous, Table) and np.array_equal(previous.backdrops, backdrops)):
-                previous = Table(backdrops)
-            previous.watch(X, levels)
-            return previous
-        family = choose_family(X[:, columns], rng)
-        if family != "gaussian":
-            warm = isinstance(previous, Components) and previous.family == family
-            start = previous.decode(X, levels) if previous and warm else None
-            components = Components(family, columns, X, start, rng)
-            if components.n_states > 1 or family != "subspace":  # features in unlike units look like one
-                return components
-        if len(firsts) > FEW_DISTINCT:  # copies of a row, as from a data set, are no evidence of a cluster
-            X, levels = X[firsts], levels[firsts]
-        labels = np.zeros(len(X), np.int64)
-        if isinstance(previous, Blocks):
-            labels = previous.decode(X, levels)
-        blocks = Blocks(columns, self.pool_levels)
-        blocks.fit(X, levels, labels, rng)
-        return blocks
 
     def _may_gain(self, sample: Experience) -> bool:
         assert self._geometric is not None
