@@ -138,5 +138,6 @@ def plan_greedy(model: Model) -> Array:
     advice /= np.maximum(advice.max(2, keepdims=True), np.finfo(float).tiny)
     scale = np.abs(scores[model.tried]).max(initial=0) or 1.0
     indifferent = advantages.max(2, keepdims=True) <= TIE * scale
-    scores = np.where(indifferent & (model.tried.all(2) | ~model.tried.any(2))[..., None], 0, scores)
+    indifferent &= model.tried.all(2, keepdims=True) | ~model.tried.any(2, keepdims=True)
+    scores = np.where(indifferent, 0, scores)
     return np.concatenate([advice, scores + TIE * scale * advice], 1).argmax(2)

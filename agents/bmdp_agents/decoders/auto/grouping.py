@@ -129,7 +129,7 @@ def _cut(residuals: Array, least: float, rng: np.random.Generator) -> Array | No
         variance = min(1, variance + 3 / np.sqrt(n * dimensions))
         sizes = np.array([above, n - above])
         wide = distance > max(GAP**2 * within / (n - 2), least + variance * dimensions * (1 / sizes).sum())
-        if wide and are_apart(distance / variance, sizes[0], sizes[1], dimensions):
+        if wide and are_apart(np.array(distance / variance), sizes[0], sizes[1], dimensions):
             return side
     return None
 

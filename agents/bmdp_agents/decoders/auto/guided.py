@@ -105,7 +105,7 @@ class Search:
         for label in np.flatnonzero(np.bincount(labels) >= 8) if best.n_states < MAX_GUIDED_STATES else ():
             inside = labels == label
             for values in projections(
-                self.features, self.ids, self.steps, self.levels, labels[self.ids], label, guided
+                self.features, self.ids, self.steps, self.levels, labels[self.ids], int(label), guided
             ):
                 proposal = labels.copy()
                 proposal[inside] = np.where(best_cut(values[inside], even=True), best.n_states, label)
