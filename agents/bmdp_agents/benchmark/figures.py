@@ -15,10 +15,10 @@ from bmdp_agents.benchmark.result import Result
 from bmdp_agents.benchmark.summary import agent_order, mean_curve, rows_of, summarise
 
 PANEL_INCHES = (3.7, 2.9)
-COLOURS = [*colormaps["tab10"](range(10)), "black", "gold"]
+COLOURS = [*colormaps["tab10"](range(10)), "black", "gold", "indigo", "teal", "salmon", "lime"]
 MARKERS = "osDvP*X"
 DASHES = ("-", "--", ":", "-.")
-DODGE = 0.012  # agents are set this share of the horizon apart, or equal results would hide each other
+DODGE = 0.02  # agents are set this share of the horizon apart, or equal results would hide each other
 
 Styles = dict[str, dict[str, Any]]
 
@@ -35,7 +35,7 @@ def learning_curves(results: list[Result]) -> Figure:
             points, mean, low, high = mean_curve(row)
             style = styles[row[0].agent]
             axes.plot(points, mean, **style, markevery=[-1])
-            axes.fill_between(points, low, high, color=style["color"], alpha=0.13, linewidth=0)
+            axes.fill_between(points, low, high, color=style["color"], alpha=0.08, linewidth=0)
         thresholds = [r.threshold for row in group for r in row if r.threshold is not None]
         if thresholds:
             axes.axhline(sum(thresholds) / len(thresholds), color="grey", linestyle=":", linewidth=1)
@@ -63,13 +63,20 @@ def scaling(results: list[Result]) -> Figure:
         axes.set_xlim(horizons[0] / 1.2, horizons[-1] * 1.2)
         axes.set_xticks(horizons, map(str, horizons))
         axes.xaxis.set_minor_locator(NullLocator())
-        low, high = axes.get_ylim()
-        axes.set_ylim(10 ** math.floor(math.log10(max(low, 1))), max(high, 10))
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.tick_params(axis="y", which="minor", labelleft=False)
+    _share_range(figure.axes)
     unsolved = Line2D([], [], color="grey", marker="^", markerfacecolor="none", linestyle="")
     _legend(figure, styles, unsolved, "unsolved at this budget")
     return figure
+
+
+def _share_range(panels: list[Axes]) -> None:
+    """One logarithmic range for all panels, wide enough to hold two labelled powers of ten."""
+    low, high = min(axes.get_ylim()[0] for axes in panels), max(axes.get_ylim()[1] for axes in panels)
+    top = max(1, math.floor(math.log10(high)))
+    for axes in panels:
+        axes.set_ylim(min(low, 10 ** (top - 1)), max(high, 10**top))
 
 
 def _draw_medians(axes: Axes, cells: list[dict[str, Any]], style: dict[str, Any], shift: float) -> None:
