@@ -12,6 +12,7 @@ from bmdp_agents.protocols import Array
 
 RIDGES = (1e-5, 1e-3, 1e-2, 1e-1, 1.0)  # as shares of the strongest feature's variance
 PRIOR_STEPS = 1.0  # the weight of the overall frequencies in each estimate of a transition
+TUNING_ROWS = 500
 SURE = 12.0  # nats; no observation alone is trusted further than this
 
 
@@ -26,10 +27,10 @@ class Regression:
         self.choice = len(RIDGES) // 2
 
     def tune(self, targets: Array) -> None:
-        errors = []
-        for self.choice in range(len(RIDGES)):
-            errors.append(((self.left_out(targets) - targets + targets.mean(0)) ** 2).sum())
-        self.choice = int(np.argmin(errors))
+        rows = slice(None, None, 1 + len(targets) // TUNING_ROWS)
+        fitted = self.features[rows] @ (self.inverses[:, :, None] * (self.features.T @ targets))
+        errors = ((fitted - targets[rows] + targets.mean(0)) ** 2).sum(2) / (1 - self.leverages[:, rows]) ** 2
+        self.choice = int(errors.sum(1).argmin())
 
     def weights(self, targets: Array) -> Array:
         return self.inverses[self.choice][:, None] * (self.features.T @ targets)

@@ -67,6 +67,20 @@ class Steps:
         )
         return Steering(float(same.mean()), float(share - doubt), float(share + doubt))
 
+    def unlikeness(self, labels: Array, n_labels: int) -> Array:
+        """For each two labels, the mean squared difference between the chances of what an action leads to."""
+        events = combine(self.moves, self._outcomes(labels))
+        move_of = np.zeros(events.max() + 1, np.int64)
+        move_of[events] = self.moves
+        counts, totals = np.zeros((n_labels, len(move_of))), np.zeros((n_labels, self.moves.max() + 1))
+        np.add.at(counts, (labels[self.here], events), 1)
+        np.add.at(totals, (labels[self.here], self.moves), 1)
+        tries = totals[:, move_of]
+        chances, weights = counts / np.maximum(tries, 1), tries / (tries + 2)
+        cross = (weights * chances**2) @ weights.T
+        differences = cross + cross.T - 2 * (weights * chances) @ (weights * chances).T
+        return (differences + 0.5) / ((totals / (totals + 2)) @ (totals / (totals + 2)).T + 1)
+
     def _outcomes(self, labels: Array) -> Array:
         return labels[self.there] * (REWARD_BINS + 1) + self.rewards
 

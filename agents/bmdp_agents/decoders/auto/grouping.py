@@ -43,13 +43,16 @@ def least_separation(means: Array, sizes: Array) -> float:
     """The squared distance below which groups are variants of one state, however sure the difference is.
 
     In many dimensions, differences far smaller than both the noise and the usual separation are detectable.
+    Among many states, some show such differences by chance.
     """
     dimensions = means.shape[1]
-    if len(means) < 2 or dimensions < 2 * GAP**2:
+    ceiling = max(dimensions / 2, (len(means) > FEW_GROUPS) * (2 * GAP**2 + 3 * np.log(len(means))))
+    if len(means) < 2 or ceiling < GAP**2:
         return 0.0
+    means, sizes = means[:: 1 + len(means) // 128], sizes[:: 1 + len(sizes) // 128]
     separations = squared_distances(means, means) - dimensions * (1 / sizes + 1 / sizes[:, None])
     usual = np.quantile(separations[np.triu_indices(len(means), 1)], 0.75)
-    return float(min(VARIANT_SHARE * usual, dimensions / 2))
+    return float(min(VARIANT_SHARE * usual, ceiling))
 
 
 def assign(rows: Array, labels: Array) -> tuple[Array, Array]:

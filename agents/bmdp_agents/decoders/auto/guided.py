@@ -19,8 +19,11 @@ LEAST_GAIN = 0.5  # nats; smaller moves are noise
 STATE_COST = 5.0  # nats that a further state must earn,
 STATE_SHARE = 0.03  # plus this share of the score, since the search flatters it more as the data grow
 SHORTLIST = 3  # how many proposed splits are refined in full
+MAX_SPLITS = 4  # these three bound the work of one fit; the next goes on from its result
+SPLIT_STATES = 4
+MERGE_PAIRS = 8
 PASSES = 8
-DOUBT_SHARE = 0.08  # with more observations than this near a boundary, the states are no clean blocks
+DOUBT_SHARE = 0.2  # with more observations than this near a boundary, the states are no clean blocks
 
 
 class Candidate(NamedTuple):
@@ -59,6 +62,7 @@ class Search:
         self.map = FeatureMap(distinct, columns, kernel, rng)
         self.features = self.map.apply(distinct)
         self.steps, self.levels, self.without = Steps(experience), experience.levels, without
+        self.rng = rng
         self.boundaries = Boundaries(self.features, self.ids, self.steps)
 
     def start(self, labels: Array) -> Candidate:
@@ -66,11 +70,14 @@ class Search:
         return self._refined(one_hot(compact(labels[self.firsts])))
 
     def climb(self, best: Candidate) -> Candidate:
-        for _ in range(MAX_GUIDED_STATES):
-            moved = self._winner(self._merges(best), best) or self._winner(self._splits(best), best)
-            if moved is None:
+        for _ in range(MAX_SPLITS):
+            while merged := self._winner(self._merges(best), best):
+                best = merged
+            if not (split := self._winner(self._splits(best), best)):
                 break
-            best = moved
+            best = split
+            if best.n_states > SPLIT_STATES + 1:
+                break
         return best
 
     def _winner(self, proposals: Iterable[Array], best: Candidate) -> Candidate | None:
@@ -97,12 +104,16 @@ class Search:
     def _merges(self, best: Candidate) -> Iterator[Array]:
         labels = best.beliefs.argmax(1)
         if best.n_states > 2 and "merge" not in self.without:
-            for kept, gone in itertools.combinations(range(best.n_states), 2):
+            pairs = np.array(list(itertools.combinations(range(best.n_states), 2)))
+            if len(pairs) > MERGE_PAIRS:
+                pairs = pairs[np.argsort(self.steps.unlikeness(labels[self.ids], best.n_states)[*pairs.T])]
+            for kept, gone in pairs[:MERGE_PAIRS]:
                 yield np.where(labels == gone, kept, labels)
 
     def _splits(self, best: Candidate) -> Iterator[Array]:
         labels, guided = best.beliefs.argmax(1), "directions" not in self.without
-        for label in np.flatnonzero(np.bincount(labels) >= 8) if best.n_states < MAX_GUIDED_STATES else ():
+        large = self.rng.permutation(np.flatnonzero(np.bincount(labels) >= 8))
+        for label in large[: SPLIT_STATES if best.n_states < MAX_GUIDED_STATES else 0]:
             inside = labels == label
             for values in projections(
                 self.features, self.ids, self.steps, self.levels, labels[self.ids], int(label), guided
@@ -142,14 +153,20 @@ def fit_guided(
     starts: list[Array],
     kernels: Collection[bool],
     without: Collection[str],
+    thorough: bool,
     rng: np.random.Generator,
 ) -> Guided:
-    """The best decoder reached from any labelling in `starts`, in linear or kernel features."""
+    """The best decoder reached from any labelling in `starts`, in linear or kernel features.
+
+    Unless `thorough`, a labelling with many states only has its boundaries moved.
+    """
     best: tuple[Search, Candidate] | None = None
     for kernel in kernels:
         search = Search(experience, columns, kernel, without, rng)
         for labels in starts:
-            found = search.climb(search.start(labels))
+            found = search.start(labels)
+            if thorough or found.n_states <= SPLIT_STATES:
+                found = search.climb(found)
             if best is None or advantage(search.steps, found, best[1]) > 0:
                 best = search, found
     assert best is not None

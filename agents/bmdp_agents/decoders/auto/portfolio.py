@@ -15,6 +15,7 @@ from bmdp_agents.decoders.sampling import balanced_sample
 from bmdp_agents.protocols import NONE, Array, Experience
 
 SAMPLE_ROWS = 3_000  # a fit sees this many rows, or a few for each cell if that is more
+GUIDED_ROWS = 2_000
 ROWS_PER_CELL = 8
 SAMPLE_ENTRIES = 2**22  # and fewer if they are very wide
 FIRST_CONTEST = 100  # rows; before that the dynamics have nothing to say
@@ -92,7 +93,7 @@ class AutoDecoder:
             self._geometric = fit_geometric(sample, backdrop, self._geometric, self.pool_levels, rng)
         assert self._geometric is not None
         if self._may_gain(sample) if contest else isinstance(self.leader, Guided):
-            self._fit_guided(balanced_sample(sample, SAMPLE_ROWS, rng), columns, contest, rng)
+            self._fit_guided(balanced_sample(sample, GUIDED_ROWS, rng), columns, contest, rng)
         else:
             self.leader = self._geometric
         if self._rows_seen >= WARNING_ROWS and not self.clean and not self._warned:
@@ -126,12 +127,13 @@ class AutoDecoder:
         starts = [] if self._guided is None else [self._guided.decode(X, levels)]
         kernels = [False] if "kernel" in self.without else [False, True]
         if contest or self._guided is None:
-            starts.append(np.zeros(len(X), np.int64))
+            if self.leader is not self._guided or self.leader.n_states <= FEW_STATES + 1:
+                starts.append(np.zeros(len(X), np.int64))
             if 1 < self._geometric.n_states <= 2 * MAX_GUIDED_STATES:
                 starts.append(geometric)
         else:
             kernels = [self._guided.map.landmarks is not None]
-        self._guided = guided = fit_guided(sample, columns, starts, kernels, self.without, rng)
+        self._guided = guided = fit_guided(sample, columns, starts, kernels, self.without, contest, rng)
         if not contest:
             self.leader = guided
             return
