@@ -8,19 +8,28 @@ from bmdp_agents.protocols import NONE, Array, Experience
 def balanced_rows(experience: Experience, size: int, luck: Array) -> Array:
     """At most `size` rows, in order: equally many from each full cell, with the rows that followed them.
 
-    A cell is a level and a label. Within one, rows with lower `luck` are preferred.
+    A cell is a level and a label. Within one, actions take turns, since the rarely taken ones are what tells
+    states apart once a policy has settled. Then rows with lower `luck` are preferred.
     """
     n = len(experience.labels)
     if n <= size:
         return np.arange(n)
     cells = experience.levels * (int(experience.labels.max()) + 2) + experience.labels
-    order = np.lexsort((luck, cells))
-    ranks = np.empty(n)
-    ranks[order] = np.arange(n) - np.searchsorted(cells[order], cells[order])
+    by_luck = np.argsort(luck, kind="stable")
+    turns = _ranks(cells * (int(experience.actions.max()) + 2) + experience.actions, by_luck)
+    ranks = _ranks(cells, by_luck[np.argsort(turns[by_luck], kind="stable")]).astype(float)
     followed = np.flatnonzero(experience.successors != NONE)
     successors = experience.successors[followed]
     ranks[successors] = np.minimum(ranks[successors], ranks[followed] + 0.5)
-    return np.sort(np.lexsort((luck, ranks))[:size])
+    return np.sort(by_luck[np.argsort(ranks[by_luck], kind="stable")[:size]])
+
+
+def _ranks(groups: Array, order: Array) -> Array:
+    """Each row's place within its group, when the rows are taken in this order."""
+    order = order[np.argsort(groups[order], kind="stable")]
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
 
 
 def balanced_sample(experience: Experience, size: int, rng: np.random.Generator) -> Experience:
