@@ -15,6 +15,7 @@ from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
 FIRST_GAP = 0.1
 WIDENING = 1.5
 WIDEST_GAP = 0.2
+NEW_STATE_GAP = 0.3
 WIDEST_GAP_WATCHED = 1.0  # for a decoder that notices new states between refits
 
 
@@ -119,7 +120,7 @@ class StateTracker:
         )
         if (needed := found.max() + 1) > len(self._table):
             self._adopt(fill_table(np.array(self._table), needed))
-            self._gap = FIRST_GAP
+            self._gap = min(self._gap, NEW_STATE_GAP)
         return np.array(self._table)[found]
 
     def _refit(self) -> bool:

@@ -32,7 +32,7 @@ class Blocks:
 
     def fit(self, observations: Array, levels: Array, labels: Array, rng: np.random.Generator) -> None:
         """Start from `labels`, and split, seed and merge until nothing changes."""
-        X = observations[:, self.columns]
+        X = observations.take(self.columns, 1)
         labels, rows = self._settle(X, levels, compact(labels), rng)
         tightness = grouping.tightness(rows, labels, rng)
         if tightness < TIGHT:
@@ -93,7 +93,7 @@ class Blocks:
         """Like `decode`, but an observation that stands apart from every state starts a new one."""
         levels = np.minimum(levels, len(self._biases) - 1)
         labels = self._nearest(observations, levels)
-        rows = self.metric.apply(observations[:, self.columns], levels)
+        rows = self.metric.apply(observations.take(self.columns, 1), levels)
         while self.n_states < grouping.MAX_STATES:
             distances = squared_norms(rows - self.means[labels]) / (1 + self.metric.offset_errors[levels])
             if not (far := distances - len(self.columns) * (1 + 1 / self.sizes[labels]) > self._reach).any():

@@ -26,7 +26,7 @@ def fit_geometric(
     rng: np.random.Generator,
 ) -> Geometric:
     X, levels, columns = sample.observations, sample.levels, backdrop.varying
-    firsts, ids = distinct_rows(varying := X[:, columns])
+    firsts, ids = distinct_rows(varying := X.take(columns, 1))
     if len(X) < 4 or is_noise_free(sample, ids):
         return _fit_table(sample, backdrop, previous)
     family = choose_family(varying, rng)
@@ -72,7 +72,7 @@ def _fit_blocks(
     whole = None if was_screened else fit(columns)
     if whole and not _is_faint(whole):
         return whole
-    screened = fit(columns[_telling_columns(X[:, columns], rng)])
+    screened = fit(columns[_telling_columns(X.take(columns, 1), rng)])
     if screened.clean and (not whole or screened.n_states >= whole.n_states):
         return screened
     return whole or fit(columns)

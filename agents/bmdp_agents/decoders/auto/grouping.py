@@ -143,15 +143,17 @@ def seed(rows: Array, labels: Array) -> Array:
     sizes = np.bincount(labels)
     ones, dimensions = np.ones(len(rows)), rows.shape[1]
     rest = np.maximum(sizes[labels] - 1, 1)
-    stray = np.flatnonzero(are_apart(distances, ones, rest, dimensions))
     excess = distances - dimensions / rest
+    least = dimensions + least_separation(*group_means(rows, labels))
+    stray = np.flatnonzero(are_apart(distances, ones, rest, dimensions) & (excess > least))
     norms, fresh = squared_norms(rows), len(sizes)
     while len(stray) and fresh < MAX_STATES:
         leader = stray[excess[stray].argmax()]
         to_leader = norms[stray] + norms[leader] - 2 * (rows[stray] @ rows[leader])
         nearer = (to_leader - dimensions < excess[stray]) | (stray == leader)
         labels[stray[nearer]], excess[stray[nearer]] = fresh, to_leader[nearer] - dimensions
-        settled = nearer & ~are_apart(to_leader, ones[0], ones[0], dimensions)
+        apart = are_apart(to_leader, ones[0], ones[0], dimensions) & (to_leader - dimensions > least)
+        settled = nearer & ~apart
         stray, fresh = stray[~settled & (stray != leader)], fresh + 1
     return compact(labels)
 

@@ -13,7 +13,7 @@ from bmdp_agents.protocols import Array
 
 FLOOR = 1e-5  # the least noise variance, as a share of the feature's whole variance
 TRIM, TRIMMED_VARIANCE = 3.0, 0.97  # deviations beyond 3σ may be a rare state; a Gaussian keeps this variance
-NOISE_ENTRIES = 2**20  # bounds the work on wide observations
+NOISE_ENTRIES = 2**19  # bounds the work on wide observations
 PAIRS = 512
 MAX_SUSPECTS = 512  # only so many features, the noisiest, are searched for hidden states
 RESCALINGS = 3  # a loud direction inflates every feature's scale, so they are estimated again without it

@@ -85,7 +85,7 @@ class AutoDecoder:
         size = min(
             max(SAMPLE_ROWS, ROWS_PER_CELL * n_cells), SAMPLE_ENTRIES // experience.observations.shape[1]
         )
-        sample = balanced_sample(experience, max(size, 2 * n_cells), rng)
+        sample = balanced_sample(experience, max(size, 3 * n_cells // 2), rng)
         self._backdrop = backdrop = Backdrop(experience)
         columns = backdrop.varying
         contest = self._rows_seen >= self._next_contest
