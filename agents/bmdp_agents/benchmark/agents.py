@@ -29,6 +29,9 @@ _TABULAR_ARGS = ("horizon", "discount", "table_size")
 AGENTS = {
     "decoding": Entry("DecodingAgent, the default", "bmdp_agents.agent:DecodingAgent"),
     "latent": Entry("its skyline: the same learner on true states", _TABULAR, true_states=True),
+    "ablated": Entry(
+        "DecodingAgent `without` ideas of its decoder", "bmdp_agents.benchmark.ablation:ablated"
+    ),
     "url-kmeans": Entry("the paper's method with k-means", _URL, {"decoder": "kmeans"}),
     "url-dbscan": Entry("the paper's method with DBSCAN and an SVM", _URL, {"decoder": "dbscan"}),
     "url-gmm": Entry("the paper's method with a Gaussian mixture", _URL, {"decoder": "gmm"}),
