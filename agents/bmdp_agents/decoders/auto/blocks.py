@@ -24,7 +24,7 @@ class Blocks:
 
     def __init__(self, columns: Array, pool_levels: bool) -> None:
         self.columns, self.pool_levels = columns, pool_levels
-        self.separated = self.clean = False
+        self.separated = self.round_in_levels = self.clean = False
 
     @property
     def n_states(self) -> int:
@@ -48,6 +48,7 @@ class Blocks:
         self._reach = max(2 * grouping.GAP**2, 1.5 * farthest, variant, outlying)
         lone = (self.sizes == 1).sum() / len(rows)
         self.separated = ROUND < tightness < 1 / ROUND and self.n_states > 1
+        self.round_in_levels = ROUND < tightness < 1 / ROUND and bool(self.metric.offset_errors.any())
         self.clean = bool(self.separated and lone < LONE_SHARE)
         self._compile(observations.shape[1])
 

@@ -29,7 +29,7 @@ def fit_geometric(
     firsts, ids = distinct_rows(varying := X.take(columns, 1))
     if len(X) < 4 or is_noise_free(sample, ids):
         return _fit_table(sample, backdrop, previous)
-    family = choose_family(varying, rng)
+    family, blocks = choose_family(varying, rng), None
     if family in ("gaussian", "subspace"):  # blobs with a few loud directions look like subspaces too
         # Copies of a row, as from a data set, are no evidence of a cluster.
         rows = firsts if FEW_DISTINCT < len(firsts) < len(X) else slice(None)
@@ -38,7 +38,8 @@ def fit_geometric(
         if family == "gaussian" or (blocks.clean and blocks.n_states <= len(X) / ROWS_PER_BLOB):
             return blocks
     warm = isinstance(previous, Components) and previous.family == family
-    return Components(family, columns, X, previous.decode(X, levels) if previous and warm else None, rng)
+    mixture = Components(family, columns, X, previous.decode(X, levels) if previous and warm else None, rng)
+    return blocks if blocks and mixture.n_states == 1 else mixture
 
 
 def _fit_table(sample: Experience, backdrop: Backdrop, previous: Geometric | None) -> Table:

@@ -1,6 +1,5 @@
 """The default decoder: clusters by geometry, unless the dynamics show that other states explain more."""
 
-import warnings
 from collections.abc import Collection
 
 import numpy as np
@@ -11,6 +10,7 @@ from bmdp_agents.decoders.auto.control import Steps
 from bmdp_agents.decoders.auto.geometry import Geometric, fit_geometric
 from bmdp_agents.decoders.auto.guided import IDEAS, MAX_GUIDED_STATES, Guided, fit_guided
 from bmdp_agents.decoders.auto.table import Table
+from bmdp_agents.decoders.auto.warning import moves_smoothly, warn_of_no_blocks
 from bmdp_agents.decoders.sampling import balanced_sample
 from bmdp_agents.protocols import NONE, Array, Experience
 
@@ -28,10 +28,6 @@ STEERED = 0.25  # clusters that owe this share of their predictability to action
 PREDICTABLE = 0.3  # if the same step agrees on the next cluster less often, there may be many to a state
 UNDECIDED = 0.8  # a wider interval for that share leaves no chance of overturning clean clusters
 WARNING_ROWS = 4_000
-
-
-class NoCleanBlocksWarning(UserWarning):
-    """The observations do not look like those of a block MDP."""
 
 
 class AutoDecoder:
@@ -52,11 +48,7 @@ class AutoDecoder:
         self._rows_seen = 0
         self._next_contest = FIRST_CONTEST
         self._warned = False
-        self.surprised = False
-
-    @property
-    def clean(self) -> bool:
-        return self.leader.clean
+        self.clean, self.surprised = True, False
 
     @property
     def notices_new_states(self) -> bool:
@@ -96,14 +88,12 @@ class AutoDecoder:
             self._fit_guided(balanced_sample(sample, GUIDED_ROWS, rng), columns, contest, rng)
         else:
             self.leader = self._geometric
+        self.clean = self.leader.clean or (isinstance(self.leader, Blocks) and self.leader.round_in_levels)
+        if self.clean and isinstance(self.leader, Guided):  # a classifier can be sure of arbitrary boundaries
+            self.clean = not moves_smoothly(sample, self.decode(sample.observations, sample.levels), columns)
         if self._rows_seen >= WARNING_ROWS and not self.clean and not self._warned:
             self._warned = True
-            warnings.warn(
-                "The decoder found no clean blocks: these observations do not fall into separate states, so "
-                "this may be no block MDP. The agent goes on with a coarse partition, and may learn little.",
-                NoCleanBlocksWarning,
-                stacklevel=2,
-            )
+            warn_of_no_blocks()
 
     def _may_gain(self, sample: Experience) -> bool:
         assert self._geometric is not None

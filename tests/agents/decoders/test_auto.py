@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import chi2
+from sklearn.metrics import adjusted_rand_score
+
+from bmdp_agents.decoders.auto import AutoDecoder
+from bmdp_agents.decoders.auto.control import Steps
+from bmdp_agents.decoders.auto.grouping import surprise
+from bmdp_agents.protocols import NONE, Experience
+
+
+def fitted(rows, levels=None):
+    """A decoder after three refits to rows with no dynamics."""
+    n, decoder, rng = len(rows), AutoDecoder(), np.random.default_rng(0)
+    levels, missing = np.zeros(n, int) if levels is None else levels, np.full(n, NONE)
+    for _ in range(3):
+        decoder.refit(Experience(rows, levels, missing, np.zeros(n), missing, np.zeros(n, int)), rng)
+    return decoder
+
+
+def blobs(sizes, dimensions, rng):
+    states = np.repeat(np.arange(len(sizes)), sizes)
+    return np.eye(len(sizes), dimensions)[states] + rng.normal(0, 0.1, (len(states), dimensions)), states
+
+
+def agreement(rows, states, levels=None):
+    levels = np.zeros(len(rows), int) if levels is None else levels
+    return adjusted_rand_score(states, fitted(rows, levels).decode(rows, levels))
+
+
+def walk(next_state, rng, n=600):
+    actions, states = rng.integers(2, size=n), np.zeros(n, int)
+    for t in range(n - 1):
+        states[t + 1] = next_state(states[t], actions[t])
+    successors, zeros = np.append(np.arange(1, n), NONE), np.zeros(n, int)
+    return Steps(Experience(states[:, None], zeros, actions, np.zeros(n), successors, zeros)), states
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 10**6), k=st.integers(1, 8), scale=st.sampled_from([1e-4, 1, 1e4]))
+def test_any_number_of_blobs_is_found_at_any_scale(seed, k, scale):
+    rng = np.random.default_rng(seed)
+    rows, states = blobs(rng.integers(10, 80, k), 16, rng)
+    assert agreement(scale * (rows + 7), states) > 0.99
+
+
+def test_a_state_seen_once_beside_thousands_gets_its_own_label():
+    rows, _ = blobs([2000, 30, 1], 20, np.random.default_rng(0))
+    labels = fitted(rows).decode(rows, np.zeros(len(rows), int))
+    assert sorted(np.bincount(labels)) == [1, 30, 2000]
+
+
+def test_a_new_state_is_noticed_between_refits():
+    rows, _ = blobs([200, 200, 3], 20, np.random.default_rng(0))
+    assert fitted(rows[:400]).watch(rows[400:], np.zeros(3, int)).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("nuisance", ["units", "loud directions", "thousands of features"])
+def test_nuisances_do_not_hide_the_states(nuisance):
+    rng = np.random.default_rng(0)
+    rows, states = blobs([40, 20, 140], 4096 if nuisance == "thousands of features" else 20, rng)
+    if nuisance == "units":
+        rows *= 10 ** rng.uniform(-3, 3, 20)
+    if nuisance == "loud directions":
+        rows[:, -3:] *= 50
+        rows = rows @ np.linalg.qr(rng.standard_normal((20, 20)))[0]
+    assert agreement(rows, states) == 1
+
+
+def test_levels_mixed_into_the_features_do_not_multiply_the_states():
+    rng = np.random.default_rng(0)
+    rows, states = blobs([100, 100, 400], 16, rng)
+    levels = rng.integers(10, size=600)
+    rows[np.arange(600), 3 + levels] += 1
+    assert agreement(rows @ np.linalg.qr(rng.standard_normal((16, 16)))[0], states, levels) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_state_that_comes_early_is_not_taken_for_an_effect_of_the_level(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.tile(np.arange(11), 30)
+    states = np.where(rng.random(330) < 0.6**levels, rng.integers(2, size=330) * (levels > 0), 2)
+    assert agreement(np.eye(3, 13)[states] + rng.normal(0, 0.1, (330, 13)), states, levels) == 1
+
+
+@pytest.mark.parametrize("dimensions", [1, 10, 1000])
+def test_surprise_never_overstates_the_exact_tail(dimensions):
+    statistics = chi2.isf([0.3, 1e-3, 1e-12], dimensions)
+    exact = -chi2.logsf(statistics, dimensions)
+    assert (exact - 5 < surprise(statistics, dimensions)).all()
+    assert (surprise(statistics, dimensions) <= exact).all()
+
+
+def test_the_scores_tell_what_actions_steer_from_what_they_do_not():
+    rng = np.random.default_rng(0)
+    steps, states = walk(lambda state, action: (state + 1 + action) % 4, rng)
+    assert steps.control(states) > 100 and steps.steering(states).least > 0.8
+    steps, states = walk(lambda state, action: (state + (rng.random() < 0.2)) % 4, rng)
+    assert steps.control(states) < 1 and steps.steering(states).most < 0.1
+
+
+def test_an_unknown_idea_is_named():
+    with pytest.raises(ValueError, match="'merging'"):
+        AutoDecoder(without="merging")
