@@ -86,6 +86,7 @@ class DynamicsDecoder(Protocol):
     """A decoder that also sees levels, actions and rewards.
 
     Labels are small non-negative integers. They may be permuted by each `refit`: the agent matches them.
+    The optional members `decode_one`, `watch`, `surprised` and `notices_new_states` are in docs/agent.md.
     """
 
     def refit(self, experience: Experience, rng: np.random.Generator) -> None:

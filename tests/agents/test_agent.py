@@ -9,7 +9,9 @@ from bmdp_agents.benchmark import Task, run_one
 from bmdp_agents.decoders.auto import NoCleanBlocksWarning
 
 
-@pytest.mark.filterwarnings("error::bmdp_agents.decoders.auto.NoCleanBlocksWarning")
+pytestmark = pytest.mark.filterwarnings("error:The decoder found no clean blocks")
+
+
 @pytest.mark.parametrize(
     ("task", "episodes"),
     [
@@ -56,7 +58,7 @@ def test_it_ignores_info():
 
 
 class LateDoor(gym.Env):
-    """Two steps. The middle state is 1, or after `opens` episodes sometimes 2; each pays for its own action."""
+    """Two steps. The middle state is 1, or after `opens` episodes sometimes 2. Each pays for one action."""
 
     horizon, action_space = 2, gym.spaces.Discrete(3)
     observation_space = gym.spaces.Box(-9, 9, (8,))
