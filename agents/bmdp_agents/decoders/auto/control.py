@@ -11,11 +11,11 @@ REWARD_BINS = 6
 CONCENTRATION = 1.0  # of an action's outcomes around those of its cell; low, as actions are often decisive
 
 
-class Steering(NamedTuple):
-    """Compares steps that left one cell: do they agree on the next label more if they took one action?"""
+class Influence(NamedTuple):
+    """Compares steps that left one cell: do their outcomes agree more if they share a cause?"""
 
-    agreement: float  # how often steps with one action agree
-    least: float  # bounds on the share of that agreement which is owed to the action
+    agreement: float  # how often steps with one cause agree
+    least: float  # bounds on the share of that agreement which is owed to the cause
     most: float
 
 
@@ -45,7 +45,7 @@ class Steps:
         """The log Bayes factor for "`fine` helps to predict the next `coarse` label and the reward"."""
         return _dependence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
 
-    def steering(self, labels: Array, beyond: Array | None = None) -> Steering:
+    def steering(self, labels: Array, beyond: Array | None = None) -> Influence:
         """How far actions pick the next label, beyond picking the next of the coarser labels `beyond`.
 
         Unlike a Bayes factor, this tells evidence that they do not from a lack of evidence.
@@ -53,19 +53,14 @@ class Steps:
         cells = combine(self.levels, labels[self.here])
         if beyond is not None:
             cells = combine(cells, beyond[self.there])
-        pairs, outcomes = combine(cells, self.actions), labels[self.there]
-        of_cell, of_pair = _sizes(cells), _sizes(pairs)
-        alike_in_cell, alike_in_pair = _sizes(combine(cells, outcomes)), _sizes(combine(pairs, outcomes))
-        usable = (of_pair > 1) & (of_cell > of_pair)
-        same = (alike_in_pair[usable] - 1) / (of_pair[usable] - 1)
-        other = (alike_in_cell - alike_in_pair)[usable] / (of_cell - of_pair)[usable]
-        if not same.any():
-            return Steering(0.0, 0.0, 1.0)
-        share = 1 - other.sum() / same.sum()
-        doubt = (
-            2 * np.sqrt(2 + (np.bincount(cells[usable], (1 - share) * same - other) ** 2).sum()) / same.sum()
-        )
-        return Steering(float(same.mean()), float(share - doubt), float(share + doubt))
+        return _influence(cells, self.actions, labels[self.there])
+
+    def distinction(self, coarse: Array, fine: Array) -> Influence:
+        """How far `fine` picks the next `coarse` label and the reward, under one action.
+
+        It pools all cells, so it speaks up while each is still too thin for `refinement`.
+        """
+        return _influence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
 
     def unlikeness(self, labels: Array, n_labels: int) -> Array:
         """For each two labels, the mean squared difference between the chances of what an action leads to."""
@@ -98,6 +93,20 @@ def _dependence(cells: Array, causes: Array, outcomes: Array) -> float:
     shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
     # Even odds for each cell, so one where the cause plays no part costs at most log 2.
     return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
+
+
+def _influence(cells: Array, causes: Array, outcomes: Array) -> Influence:
+    pairs = combine(cells, causes)
+    of_cell, of_pair = _sizes(cells), _sizes(pairs)
+    alike_in_cell, alike_in_pair = _sizes(combine(cells, outcomes)), _sizes(combine(pairs, outcomes))
+    usable = (of_pair > 1) & (of_cell > of_pair)
+    same = (alike_in_pair[usable] - 1) / (of_pair[usable] - 1)
+    other = (alike_in_cell - alike_in_pair)[usable] / (of_cell - of_pair)[usable]
+    if not same.any():
+        return Influence(0.0, 0.0, 1.0)
+    share = 1 - other.sum() / same.sum()
+    doubt = 2 * np.sqrt(2 + (np.bincount(cells[usable], (1 - share) * same - other) ** 2).sum()) / same.sum()
+    return Influence(float(same.mean()), float(share - doubt), float(share + doubt))
 
 
 def _sizes(groups: Array) -> Array:

@@ -130,16 +130,19 @@ class AutoDecoder:
         steps = Steps(sample)
         rival = max(0, steps.control(geometric))
         needed = 0 if isinstance(self.leader, Guided) else LEAD
+        distinct = 0.0
         if self._geometric.clean:
             needed = LEAD_OVER_CLEAN + LEAD_SHARE * rival
             labels = guided.decode(X, levels)
             rival += max(0, steps.refinement(labels, geometric))
             lost = steps.steering(geometric, beyond=labels)
-            if lost.least > STEERED / 10 or lost.most > STEERED:  # actions may pick what it would merge
+            distinct = steps.distinction(labels, geometric).least
+            # Actions may pick what it would merge, or have other effects in each part.
+            if lost.least > STEERED / 10 or lost.most > STEERED or distinct > 0:
                 needed = np.inf
         wins = guided.n_states > 1 and guided.score > rival + needed
         self.leader = guided if wins else self._geometric
         growth = 1.6 if wins else 1.25
         if not wins and self._geometric.clean:
-            growth = 8 if rival > guided.score + DECISIVE else 2
+            growth = 8 if rival > guided.score + DECISIVE else 4 if distinct > STEERED else 2
         self._next_contest = int(growth * self._rows_seen)
