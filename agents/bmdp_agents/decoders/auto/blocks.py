@@ -96,7 +96,8 @@ class Blocks:
         labels = self._nearest(observations, levels)
         rows = self.metric.apply(observations.take(self.columns, 1), levels)
         while self.n_states < grouping.MAX_STATES:
-            distances = squared_norms(rows - self.means[labels]) / (1 + self.metric.offset_errors[levels])
+            distances = squared_norms(rows - self.means[labels]) + self.metric.n_idle
+            distances = distances / (1 + self.metric.offset_errors[levels])
             if not (far := distances - len(self.columns) * (1 + 1 / self.sizes[labels]) > self._reach).any():
                 break
             # Far more rows pass through here than a fit sees, so the bar for a new state is higher.

@@ -9,6 +9,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import compact, group_means, top_directions
 from bmdp_agents.decoders.auto.offsets import fit_offsets
+from bmdp_agents.decoders.auto.span import idle_directions
 from bmdp_agents.protocols import Array
 
 FLOOR = 1e-5  # the least noise variance, as a share of the feature's whole variance
@@ -34,6 +35,7 @@ class Metric:
     damping: Array  # [k] the share of each loud direction that is taken out
     offsets: Array  # [levels, d]
     offset_errors: Array  # [levels] the variance that estimating each offset adds
+    n_idle: int  # directions in which observations have no noise, and a fit's rows were given some
 
     def damp(self, rows: Array) -> Array:
         return rows - (rows @ self.loud.T * self.damping) @ self.loud if len(self.loud) else rows
@@ -49,15 +51,23 @@ def fit_metric(
     centre = observations.mean(0, dtype=float).astype(np.promote_types(observations.dtype, np.float32))
     rows = (observations - centre).astype(np.float32, copy=False)
     scales, quiet = np.ones(rows.shape[1], np.float32), (noise := _noise(rows, levels, labels, rng))
+    idle = None
     for _ in range(RESCALINGS):
         change = _scales(rows, quiet)
+        if idle is None:
+            idle = idle_directions(rows / change) / change
+        # The same noise in fewer directions is louder in each.
+        change /= np.float32(1 - len(idle) / len(change)) ** 0.5
         scales, noise = scales * change, noise.map(partial(np.multiply, 1 / change))
         rows /= change
-        metric = Metric(centre, scales, *_loud_directions(rows, noise, rng), *_no_offsets(rows, levels))
+        loud = _loud_directions(rows, noise, len(change) - len(idle), rng)
+        metric = Metric(centre, scales, *loud, *_no_offsets(rows, levels), len(idle))
         if not len(metric.loud) or (np.abs(np.log(change)).mean() < SETTLED_SCALES):
             break
         quiet = noise.map(metric.damp)
     rows = metric.damp(rows)
+    if idle is not None and len(idle):  # made-up noise there makes the whole round
+        rows += rng.standard_normal((len(rows), len(idle)), np.float32) @ np.linalg.qr((idle * scales).T)[0].T
     if levels.any() and not pool_levels and (found := fit_offsets(rows, levels, labels, rng)):
         offsets, errors, rows = found
         metric = replace(metric, offsets=offsets, offset_errors=errors)
@@ -132,14 +142,16 @@ def _scales(rows: Array, noise: Noise) -> Array:
     return np.exp(np.clip(common + kept * (logs - middle), logs - reach, logs + reach) / 2).astype(np.float32)
 
 
-def _loud_directions(rows: Array, noise: Noise, rng: np.random.Generator) -> tuple[Array, Array]:
+def _loud_directions(
+    rows: Array, noise: Noise, dimensions: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Directions, such as an image's brightness, along which a state's observations spread with no gap."""
     candidates = top_directions(rows[:: 1 + len(rows) // 512], LOUD_CANDIDATES, rng, passes=1)
     inside, freedom = noise.map(lambda views: views @ candidates.T), noise.freedom
     strengths, axes = np.linalg.eigh(inside.residuals.T @ inside.residuals)
     strengths, axes = strengths[::-1], axes[:, ::-1]
     variances = _variances(inside.map(lambda views: views @ axes))
-    (n, dimensions), ranks = noise.residuals.shape, np.arange(1, len(variances) + 1)
+    n, ranks = len(noise.residuals), np.arange(1, len(variances) + 1)
     # The noise that each direction and the louder ones leave in the rest. Few rows understate it.
     left = (np.vdot(noise.residuals, noise.residuals) - strengths.cumsum(dtype=float)) / n
     floors = left / np.maximum(dimensions - ranks, 1) / np.maximum(1 - ranks / freedom, 0.5)
