@@ -43,7 +43,9 @@ class Blocks:
         if outlying:
             labels = grouping.absorb_outliers(rows, labels, outlying)
         self.means, self.sizes = group_means(rows, labels)
-        farthest = float(squared_norms(rows - self.means[labels]).max()) - len(self.columns)
+        errors = squared_norms(rows - self.means[labels])
+        farthest = float(errors.max()) - len(self.columns)
+        self.misfit = float(errors.mean() / max(min(np.median(errors), len(self.columns)), 1e-30))
         variant = grouping.least_separation(self.means, self.sizes)
         self._reach = max(2 * grouping.GAP**2, 1.5 * farthest, variant, outlying)
         lone = (self.sizes == 1).sum() / len(rows)

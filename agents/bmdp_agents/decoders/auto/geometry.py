@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import distinct_rows, squared_distances
+from bmdp_agents.decoders.auto.arrays import distinct_rows, group_means, squared_distances, squared_norms
 from bmdp_agents.decoders.auto.backdrop import Backdrop
 from bmdp_agents.decoders.auto.blocks import Blocks
+from bmdp_agents.decoders.auto.control import combine
 from bmdp_agents.decoders.auto.family import Components
 from bmdp_agents.decoders.auto.table import Table, is_noise_free
 from bmdp_agents.decoders.mixtures import choose_family
@@ -16,6 +17,7 @@ FEW_DISTINCT = 32
 ROWS_PER_BLOB = 8  # with fewer, blobs may just be tiling a subspace
 WIDE = 512  # among this many features, a few telling ones can drown in the others' noise
 TELLING = 24
+MISFIT = 1.25  # a scatter this many times another is no accident
 
 
 def fit_geometric(
@@ -65,7 +67,7 @@ def _fit_blocks(
     def fit(chosen: Array) -> Blocks:
         blocks = Blocks(chosen, pool_levels)
         blocks.fit(X, levels, labels, rng)
-        return blocks
+        return _without_offsets(blocks, X, levels, rng) if blocks.metric.offset_errors.any() else blocks
 
     if len(columns) < WIDE:
         return fit(columns)
@@ -77,6 +79,23 @@ def _fit_blocks(
     if screened.clean and (not whole or screened.n_states >= whole.n_states):
         return screened
     return whole or fit(columns)
+
+
+def _without_offsets(blocks: Blocks, X: Array, levels: Array, rng: np.random.Generator) -> Blocks:
+    """Blobs with no offsets if those fit far better, as when each level has states of its own."""
+    if blocks.misfit < MISFIT:
+        return blocks
+    labels = blocks.decode(X, levels)
+    free = Blocks(blocks.columns, pool_levels=True)
+    free.fit(X, levels, combine(levels, labels), rng)
+    rows = blocks.metric.apply(X.take(blocks.columns, 1), levels)
+    tighter = _scatter(rows, combine(levels, free.decode(X, levels))) * MISFIT < _scatter(rows, labels)
+    return free if free.clean and tighter else blocks
+
+
+def _scatter(rows: Array, groups: Array) -> float:
+    means, sizes = group_means(rows, groups)
+    return float(squared_norms(rows - means[groups]).sum()) / max(1, len(rows) - np.count_nonzero(sizes))
 
 
 def _is_faint(blocks: Blocks) -> bool:

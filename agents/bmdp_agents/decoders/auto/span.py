@@ -1,4 +1,4 @@
-"""Observations that fill only part of their space, as when a short noisy vector is mixed into a longer one."""
+"""Observations that fill only part of their space, like a short noisy vector mixed into a longer one."""
 
 import numpy as np
 
