@@ -45,7 +45,7 @@ class Blocks:
         self.means, self.sizes = group_means(rows, labels)
         errors = squared_norms(rows - self.means[labels])
         farthest = float(errors.max()) - len(self.columns)
-        self.misfit = float(errors.mean() / max(min(np.median(errors), len(self.columns)), 1e-30))
+        self.misfit = float(errors.mean() - min(np.median(errors), len(self.columns)))
         variant = grouping.least_separation(self.means, self.sizes)
         self._reach = max(2 * grouping.GAP**2, 1.5 * farthest, variant, outlying)
         lone = (self.sizes == 1).sum() / len(rows)

@@ -17,7 +17,7 @@ FEW_DISTINCT = 32
 ROWS_PER_BLOB = 8  # with fewer, blobs may just be tiling a subspace
 WIDE = 512  # among this many features, a few telling ones can drown in the others' noise
 TELLING = 24
-MISFIT = 1.25  # a scatter this many times another is no accident
+MISFIT = 3.0  # a row's squared error beyond the noise, in its units, that is no accident
 
 
 def fit_geometric(
@@ -67,7 +67,11 @@ def _fit_blocks(
     def fit(chosen: Array) -> Blocks:
         blocks = Blocks(chosen, pool_levels)
         blocks.fit(X, levels, labels, rng)
-        return _without_offsets(blocks, X, levels, rng) if blocks.metric.offset_errors.any() else blocks
+        if previous and previous.pool_levels and not pool_levels:
+            return _tighter(blocks, labels, X, levels, rng)
+        if blocks.metric.offset_errors.any() and blocks.misfit > MISFIT:
+            return _tighter(blocks, combine(levels, blocks.decode(X, levels)), X, levels, rng)
+        return blocks
 
     if len(columns) < WIDE:
         return fit(columns)
@@ -81,21 +85,22 @@ def _fit_blocks(
     return whole or fit(columns)
 
 
-def _without_offsets(blocks: Blocks, X: Array, levels: Array, rng: np.random.Generator) -> Blocks:
-    """Blobs with no offsets if those fit far better, as when each level has states of its own."""
-    if blocks.misfit < MISFIT:
-        return blocks
-    labels = blocks.decode(X, levels)
+def _tighter(blocks: Blocks, start: Array, X: Array, levels: Array, rng: np.random.Generator) -> Blocks:
+    """`blocks`, or blobs with no offsets if those fit better, as when each level has states of its own."""
     free = Blocks(blocks.columns, pool_levels=True)
-    free.fit(X, levels, combine(levels, labels), rng)
+    free.fit(X, levels, start, rng)
     rows = blocks.metric.apply(X.take(blocks.columns, 1), levels)
-    tighter = _scatter(rows, combine(levels, free.decode(X, levels))) * MISFIT < _scatter(rows, labels)
-    return free if free.clean and tighter else blocks
+    n_offsets = np.count_nonzero(blocks.metric.offset_errors)
+    with_offsets = _scatter(rows, blocks.decode(X, levels), n_offsets)
+    without = _scatter(rows, combine(levels, free.decode(X, levels)))
+    return free if free.clean and with_offsets > without * (1 + MISFIT / rows.shape[1]) else blocks
 
 
-def _scatter(rows: Array, groups: Array) -> float:
+def _scatter(rows: Array, groups: Array, other_means: int = 0) -> float:
+    """The squared distance from a group's mean, for each degree of freedom."""
     means, sizes = group_means(rows, groups)
-    return float(squared_norms(rows - means[groups]).sum()) / max(1, len(rows) - np.count_nonzero(sizes))
+    freedom = len(rows) - np.count_nonzero(sizes) - other_means
+    return float(squared_norms(rows - means[groups]).sum()) / max(1, freedom)
 
 
 def _is_faint(blocks: Blocks) -> bool:

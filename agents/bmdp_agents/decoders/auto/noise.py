@@ -121,9 +121,9 @@ def _variances(noise: Noise) -> Array:
     suspects = np.argsort(plain)[-MAX_SUSPECTS:]
     gaps = np.abs(noise.differences.T[suspects])
     pairs = gaps.shape[1]
+    gaps[gaps == 0] = np.inf  # ties come from clipped or discrete values, and say nothing about noise
     gaps.partition(pairs // 4)
     robust = (gaps[:, pairs // 4] / QUARTILE_GAP) ** 2
-    # Near ties come from clipped or discrete values, and say nothing about noise.
     bunched = (robust < plain[suspects] / (1.5 + 24 / np.sqrt(pairs))) & (robust > 1e-6 * plain[suspects])
     plain[suspects[bunched]] = robust[bunched]
     return plain
