@@ -18,6 +18,7 @@ MAX_GUIDED_STATES = 12
 LEAST_GAIN = 0.5  # nats; smaller moves are noise
 STATE_COST = 5.0  # nats that a further state must earn,
 STATE_SHARE = 0.03  # plus this share of the score, since the search flatters it more as the data grow
+DISTINCT = 0.2  # states that decide this share of one action's outcomes are worth having at any score
 SHORTLIST = 3  # how many proposed splits are refined in full
 MAX_SPLITS = 4  # these three bound the work of one fit; the next goes on from its result
 SPLIT_STATES = 4
@@ -43,7 +44,10 @@ def advantage(steps: Steps, first: Candidate, second: Candidate) -> float:
     gain, extra = first.score - second.score, first.n_states - second.n_states
     if extra:
         gain += steps.refinement(second.labels, first.labels)
-    return gain - extra * (STATE_COST + STATE_SHARE * max(first.score, second.score, 0))
+    gain -= extra * (STATE_COST + STATE_SHARE * max(first.score, second.score, 0))
+    if extra and gain < STATE_COST and steps.distinction(second.labels, first.labels).least > DISTINCT:
+        return STATE_COST
+    return gain
 
 
 class Search:
