@@ -8,7 +8,6 @@ from bmdp_agents import DecodingAgent
 from bmdp_agents.benchmark import Task, run_one
 from bmdp_agents.decoders.auto import NoCleanBlocksWarning
 
-
 pytestmark = pytest.mark.filterwarnings("error:The decoder found no clean blocks")
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import hadamard
 from scipy.stats import chi2
 from sklearn.metrics import adjusted_rand_score
 
@@ -91,6 +92,33 @@ def test_a_state_that_comes_early_is_not_taken_for_an_effect_of_the_level(seed):
     assert agreement(np.eye(3, 13)[states] + rng.normal(0, 0.1, (330, 13)), states, levels) == 1
 
 
+@pytest.mark.parametrize("used", [8, 10, 20])
+def test_blobs_that_fill_part_of_their_space_are_clean(used):
+    rng = np.random.default_rng(0)
+    rows, states = blobs([100, 100, 400], used, rng)
+    rows = rows @ hadamard(16 if used <= 16 else 32)[:used]
+    decoder = fitted(rows)
+    assert decoder.clean and adjusted_rand_score(states, decoder.decode(rows, 0 * states)) == 1
+
+
+@pytest.mark.parametrize("code", ["one-hot", "dense"])
+def test_each_level_may_have_states_of_its_own(code):
+    rng = np.random.default_rng(0)
+    levels = np.tile(np.arange(10), 60)
+    states = 3 * levels + rng.choice(3, 600, p=[0.15, 0.15, 0.7])
+    means = np.eye(30, 100) if code == "one-hot" else rng.normal(0, 0.3, (30, 24))
+    rows = means[states] + rng.normal(0, 0.1, (600, means.shape[1]))
+    assert adjusted_rand_score(states, 100 * levels + fitted(rows, levels).decode(rows, levels)) == 1
+
+
+def test_noise_clipped_at_black_does_not_multiply_the_states():
+    rng = np.random.default_rng(0)
+    states = rng.integers(3, size=300)
+    pictures = 100.0 * (rng.random((3, 192)) < 0.5)
+    rows = np.maximum(pictures[states] + rng.normal(0, 20, (300, 192)), 0).round()
+    assert agreement(rows, states) > 0.95
+
+
 @pytest.mark.parametrize("dimensions", [1, 10, 1000])
 def test_surprise_never_overstates_the_exact_tail(dimensions):
     statistics = chi2.isf([0.3, 1e-3, 1e-12], dimensions)
@@ -105,6 +133,14 @@ def test_the_scores_tell_what_actions_steer_from_what_they_do_not():
     assert steps.control(states) > 100 and steps.steering(states).least > 0.8
     steps, states = walk(lambda state, action: (state + (rng.random() < 0.2)) % 4, rng)
     assert steps.control(states) < 1 and steps.steering(states).most < 0.1
+
+
+def test_distinction_tells_states_from_variants_of_one_state():
+    rng = np.random.default_rng(0)
+    # From 0 and 1, the action of that number leads to either at random, and the other action to 2.
+    steps, states = walk(lambda state, action: rng.integers(2) if state in (action, 2) else 2, rng)
+    assert steps.distinction(states // 2, states).least > 0.5
+    assert steps.distinction(states, 2 * states + rng.integers(2, size=len(states))).least < 0
 
 
 def test_an_unknown_idea_is_named():

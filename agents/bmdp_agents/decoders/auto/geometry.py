@@ -90,7 +90,7 @@ def _tighter(blocks: Blocks, start: Array, X: Array, levels: Array, rng: np.rand
     free = Blocks(blocks.columns, pool_levels=True)
     free.fit(X, levels, start, rng)
     rows = blocks.metric.apply(X.take(blocks.columns, 1), levels)
-    n_offsets = np.count_nonzero(blocks.metric.offset_errors)
+    n_offsets = int(np.count_nonzero(blocks.metric.offset_errors))
     with_offsets = _scatter(rows, blocks.decode(X, levels), n_offsets)
     without = _scatter(rows, combine(levels, free.decode(X, levels)))
     return free if free.clean and with_offsets > without * (1 + MISFIT / rows.shape[1]) else blocks
@@ -99,7 +99,7 @@ def _tighter(blocks: Blocks, start: Array, X: Array, levels: Array, rng: np.rand
 def _scatter(rows: Array, groups: Array, other_means: int = 0) -> float:
     """The squared distance from a group's mean, for each degree of freedom."""
     means, sizes = group_means(rows, groups)
-    freedom = len(rows) - np.count_nonzero(sizes) - other_means
+    freedom = len(rows) - int(np.count_nonzero(sizes)) - other_means
     return float(squared_norms(rows - means[groups]).sum()) / max(1, freedom)
 
 

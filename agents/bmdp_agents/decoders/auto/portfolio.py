@@ -101,7 +101,7 @@ class AutoDecoder:
             return False
         if "dynamics" in self.without or (sample.successors != NONE).sum() < FIRST_CONTEST / 4:
             return False
-        if not self._geometric.separated:
+        if not self._geometric.separated or isinstance(self.leader, Guided):
             return True
         steering = Steps(sample).steering(self._geometric.decode(sample.observations, sample.levels))
         if steering.most - steering.least > UNDECIDED:
