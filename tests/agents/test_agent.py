@@ -30,6 +30,11 @@ def test_it_solves(task, episodes):
     assert run_one(task, episodes=episodes, stop_when_solved=True).solved
 
 
+def test_hundreds_of_clean_clusters_do_not_displace_the_states_that_actions_steer():
+    task = Task("BMDP-DistractedLock-v0", {"n_chains": 4, "loudness": 5.0})
+    assert run_one(task, seed=4, episodes=300, stop_when_solved=True).solved
+
+
 def test_it_walks_the_cliff_from_noisy_vectors():
     result = run_one(Task("cliff-walking", checkpoints=1, eval_episodes=5), steps=4000)
     assert result.value == -13 and result.n_states == 38

@@ -23,7 +23,7 @@ FEW_STATES = 4  # clean clusters this few leave nothing worth merging
 LEAD = 5.0  # nats by which the guided states must win,
 LEAD_OVER_CLEAN = 12.0  # or this many over clean clusters,
 LEAD_SHARE = 0.1  # plus this share of the score
-DECISIVE = 50.0  # nats; after losing by this much, they are rarely tried again
+DECISIVE = 50.0  # nats; winning by this much settles a doubt, and after such a loss they are rarely tried
 STEERED = 0.25  # clusters that owe this share of their predictability to actions are states, not variants
 PREDICTABLE = 0.3  # if the same step agrees on the next cluster less often, there may be many to a state
 UNDECIDED = 0.8  # a wider interval for that share leaves no chance of overturning clean clusters
@@ -137,8 +137,10 @@ class AutoDecoder:
             rival += max(0, steps.refinement(labels, geometric))
             lost = steps.steering(geometric, beyond=labels)
             distinct = steps.distinction(labels, geometric).least
+            # Among hundreds of clusters the doubt never lifts, so a decisive lead overrules it.
+            doubtful = lost.most > STEERED and guided.score < rival + DECISIVE
             # Actions may pick what it would merge, or have other effects in each part.
-            if lost.least > STEERED / 10 or lost.most > STEERED or distinct > 0:
+            if lost.least > STEERED / 10 or doubtful or distinct > 0:
                 needed = np.inf
         wins = guided.n_states > 1 and guided.score > rival + needed
         self.leader = guided if wins else self._geometric
