@@ -15,6 +15,7 @@ Geometric = Blocks | Components | Table
 
 FEW_DISTINCT = 32
 ROWS_PER_BLOB = 8  # with fewer, blobs may just be tiling a subspace
+FEW_LOUD = 5  # with more, the loud directions may be the subspaces themselves
 WIDE = 512  # among this many features, a few telling ones can drown in the others' noise
 TELLING = 24
 MISFIT = 3.0  # a row's squared error beyond the noise, in its units, that is no accident
@@ -37,7 +38,8 @@ def fit_geometric(
         rows = firsts if FEW_DISTINCT < len(firsts) < len(X) else slice(None)
         start = previous if isinstance(previous, Blocks) else None
         blocks = _fit_blocks(X[rows], levels[rows], columns, start, pool_levels, rng)
-        if family == "gaussian" or (blocks.clean and blocks.n_states <= len(X) / ROWS_PER_BLOB):
+        plausible = blocks.n_states <= len(X) / ROWS_PER_BLOB and len(blocks.metric.loud) <= FEW_LOUD
+        if family == "gaussian" or (blocks.clean and plausible):
             return blocks
     warm = isinstance(previous, Components) and previous.family == family
     mixture = Components(family, columns, X, previous.decode(X, levels) if previous and warm else None, rng)
