@@ -38,7 +38,6 @@ class StateTracker:
         self.log = Log(horizon, memory_mb)
         self.rng = rng.spawn(1)[0]
         self.n_labels = 1  # every label is below this
-        self.n_refits = 0
         self._table: list[int] = []  # the decoder's label -> the stable one
         self._gap = FIRST_GAP
         self._fitted_steps = 0
@@ -136,7 +135,6 @@ class StateTracker:
         widest = WIDEST_GAP_WATCHED if self._vigilant else WIDEST_GAP
         self._gap = FIRST_GAP if changed else min(widest, WIDENING * self._gap)
         self._fitted_steps = self.log.n_steps
-        self.n_refits += 1
         return changed
 
     def _adopt(self, table: Array) -> None:

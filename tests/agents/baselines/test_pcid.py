@@ -15,7 +15,6 @@ from bmdp_agents.baselines.pcid_decoding import Recipe, fit_linear, forward
 from bmdp_agents.benchmark import Method, Task, run_one
 
 PUBLISHED = {"penalty": 0, "whiten": False}
-NEURAL = {"regressor": "neural"}
 
 
 def lock(horizon=3, **options):
