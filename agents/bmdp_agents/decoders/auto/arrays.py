@@ -16,6 +16,14 @@ def compact(labels: Array) -> Array:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
+def combine(first: Array, second: Array) -> Array:
+    """One compact integer for each distinct pair."""
+    keys = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+    if len(keys) and keys.max() < 16 * len(keys):
+        return compact(keys)
+    return np.unique(keys, return_inverse=True)[1]
+
+
 def group_sums(rows: Array, groups: Array, n_groups: int) -> Array:
     if n_groups <= DENSE_GROUPS:
         return (groups == np.arange(n_groups)[:, None]).astype(rows.dtype) @ rows

@@ -3,7 +3,14 @@
 import numpy as np
 
 from bmdp_agents.decoders.auto import grouping
-from bmdp_agents.decoders.auto.arrays import compact, group_means, in_chunks, squared_distances, squared_norms
+from bmdp_agents.decoders.auto.arrays import (
+    combine,
+    compact,
+    group_means,
+    in_chunks,
+    squared_distances,
+    squared_norms,
+)
 from bmdp_agents.decoders.auto.noise import Metric, fit_metric
 from bmdp_agents.protocols import Array
 
@@ -133,7 +140,5 @@ def _outlier_reach(rows: Array, labels: Array) -> float:
 
 def _alike(labels: Array, others: Array) -> bool:
     """Whether two partitions have the same groups, but for 1% of the rows."""
-    agreeing = np.sort(np.unique(labels * (others.max() + 1) + others, return_counts=True)[1])[
-        -1 - labels.max() :
-    ]
+    agreeing = np.sort(np.bincount(combine(labels, others)))[-1 - labels.max() :]
     return bool(labels.max() == others.max() and agreeing.sum() > 0.99 * len(labels))

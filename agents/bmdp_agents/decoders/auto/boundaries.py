@@ -6,8 +6,8 @@ and after say. Both leave a row's own evidence out, or any labelling would confi
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import group_sums
-from bmdp_agents.decoders.auto.control import Steps, combine
+from bmdp_agents.decoders.auto.arrays import combine, group_sums
+from bmdp_agents.decoders.auto.control import Steps
 from bmdp_agents.protocols import Array
 
 RIDGES = (1e-5, 1e-3, 1e-2, 1e-1, 1.0)  # as shares of the strongest feature's variance

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import compact
+from bmdp_agents.decoders.auto.arrays import combine
 from bmdp_agents.protocols import NONE, Array, Experience
 
 REWARD_BINS = 6
@@ -111,11 +111,3 @@ def _influence(cells: Array, causes: Array, outcomes: Array) -> Influence:
 
 def _sizes(groups: Array) -> Array:
     return np.bincount(groups)[groups]
-
-
-def combine(first: Array, second: Array) -> Array:
-    """One compact integer for each distinct pair."""
-    keys = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
-    if len(keys) and keys.max() < 16 * len(keys):
-        return compact(keys)
-    return np.unique(keys, return_inverse=True)[1]

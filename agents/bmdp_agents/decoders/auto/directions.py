@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import group_sums
-from bmdp_agents.decoders.auto.control import Steps, combine
+from bmdp_agents.decoders.auto.arrays import combine, group_sums
+from bmdp_agents.decoders.auto.control import Steps
 from bmdp_agents.protocols import Array
 
 SOFTENINGS = (1e-3, 0.1)  # whitening stops at these shares of the top variance: nearly full, and mild

@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import distinct_rows, group_means, squared_distances, squared_norms
+from bmdp_agents.decoders.auto.arrays import (
+    combine,
+    distinct_rows,
+    group_means,
+    squared_distances,
+    squared_norms,
+)
 from bmdp_agents.decoders.auto.backdrop import Backdrop
 from bmdp_agents.decoders.auto.blocks import Blocks
-from bmdp_agents.decoders.auto.control import combine
 from bmdp_agents.decoders.auto.family import Components
 from bmdp_agents.decoders.auto.table import Table, is_noise_free
 from bmdp_agents.decoders.mixtures import choose_family
@@ -91,11 +96,13 @@ def _tighter(blocks: Blocks, start: Array, X: Array, levels: Array, rng: np.rand
     """`blocks`, or blobs with no offsets if those fit better, as when each level has states of its own."""
     free = Blocks(blocks.columns, pool_levels=True)
     free.fit(X, levels, start, rng)
+    if not free.clean:
+        return blocks
     rows = blocks.metric.apply(X.take(blocks.columns, 1), levels)
     n_offsets = int(np.count_nonzero(blocks.metric.offset_errors))
     with_offsets = _scatter(rows, blocks.decode(X, levels), n_offsets)
     without = _scatter(rows, combine(levels, free.decode(X, levels)))
-    return free if free.clean and with_offsets > without * (1 + MISFIT / rows.shape[1]) else blocks
+    return free if with_offsets > without * (1 + MISFIT / rows.shape[1]) else blocks
 
 
 def _scatter(rows: Array, groups: Array, other_means: int = 0) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import compact, group_means, top_directions
+from bmdp_agents.decoders.auto.arrays import combine, group_means, top_directions
 from bmdp_agents.decoders.auto.offsets import fit_offsets
 from bmdp_agents.decoders.auto.span import idle_directions
 from bmdp_agents.protocols import Array
@@ -55,7 +55,7 @@ def fit_metric(
     for _ in range(RESCALINGS):
         change = _scales(rows, quiet)
         if idle is None:
-            idle = idle_directions(rows / change) / change
+            idle = idle_directions(rows, change)
         # The same noise in fewer directions is louder in each.
         change /= np.float32(1 - len(idle) / len(change)) ** 0.5
         scales, noise = scales * change, noise.map(partial(np.multiply, 1 / change))
@@ -91,7 +91,7 @@ class Noise(NamedTuple):
 
 def _noise(rows: Array, levels: Array, labels: Array, rng: np.random.Generator) -> Noise:
     """Within cells, which no offset affects, or within groups if cells are too small."""
-    for groups in compact(levels * (labels.max() + 1) + labels), labels, 0 * labels:
+    for groups in combine(levels, labels), labels, 0 * labels:
         if (freedom := len(rows) - groups.max() - 1) >= max(4, len(rows) / 8):
             break
     means, sizes = group_means(rows, groups)
