@@ -11,8 +11,7 @@ from bmdp_agents import DecodeObservation, DecodingAgent, diagnose
 from bmdp_agents.decoders.mixtures import FAMILIES
 from tests.agents.toys import Tape, greedy_value, lock, tutorial_q_learning
 
-# Float32 products now and then raise this flag on finite input, and differently from run to run.
-pytestmark = pytest.mark.filterwarnings("error", "ignore:invalid value encountered in matmul")
+pytestmark = pytest.mark.filterwarnings("error")
 
 CHANGES = {
     "scaled": lambda row: 1000 * row,

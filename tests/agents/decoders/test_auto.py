@@ -38,11 +38,9 @@ def walk(next_state, rng, n=600):
 
 
 def test_any_number_of_blobs_is_found_at_any_scale():
-    missed = 0
     for rng in map(np.random.default_rng, range(40)):
         rows, states = blobs(rng.integers(10, 80, rng.integers(1, 9)), 16, rng)
-        missed += agreement(rng.choice([1e-4, 1, 1e4]) * (rows + 7), states) < 1
-    assert missed <= 1  # about one sample in 200 has a few rows that pass for a state
+        assert agreement(rng.choice([1e-4, 1, 1e4]) * (rows + 7), states) == 1
 
 
 def test_a_state_seen_once_beside_thousands_gets_its_own_label():
