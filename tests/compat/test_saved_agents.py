@@ -1,0 +1,52 @@
+"""If one of these fails, so do files that users have saved: mend the migration, and keep the frozen file."""
+
+import json
+
+import numpy as np
+import pytest
+
+from bmdp_agents import saving
+from tests.compat.cases import CASES, FOLDER, FURTHER_EPISODES, answers, play
+
+# The default parts, `cases.DECODER` and `cases.LEARNER`, whose method has changed since the release. Files
+# that hold one still give their answers and go on learning, but by other episodes.
+REPLACED = set()
+
+EXPECTED = json.loads((FOLDER / "agents.json").read_text(encoding="utf-8"))
+SAME_METHOD = [name for name, case in CASES.items() if not REPLACED & set(case.defaults)]
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+def load(name, path=None):
+    case = CASES[name]
+    return case.base.load(path or FOLDER / "agents" / f"{name}.zip", env := case.env(), **case.parts), env
+
+
+def assert_frozen_answers(name, thing):
+    with np.load(FOLDER / "probes.npz") as probes:
+        found = answers(thing, probes[f"{name}.observations"], probes[f"{name}.levels"])
+    assert {key: found[key] for key in EXPECTED[name]["answers"]} == EXPECTED[name]["answers"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_frozen_file_gives_its_labels_actions_and_counts(name):
+    assert saving.read_metadata(FOLDER / "agents" / f"{name}.zip") == {"case": name}
+    assert_frozen_answers(name, load(name)[0])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_can_be_saved_again_and_goes_on_learning(name, tmp_path):
+    thing, env = load(name, load(name)[0].save(tmp_path / "again.zip"))
+    assert_frozen_answers(name, thing)
+    further = play(thing, env, FURTHER_EPISODES)
+    assert len(further) >= FURTHER_EPISODES
+    if name in SAME_METHOD:
+        assert further == EXPECTED[name]["further"]
+
+
+@pytest.mark.parametrize("name", SAME_METHOD)
+def test_a_seeded_run_plays_the_episodes_that_it_did(name):
+    case = CASES[name]
+    thing = case.make(env := case.env(), seed=0)
+    assert play(thing, env, case.episodes, case.extra_steps) == EXPECTED[name]["run"]
