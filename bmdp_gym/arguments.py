@@ -1,6 +1,7 @@
 """Checks on arguments, with errors that name the argument and its offending entry."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 MAX_TABLE_ENTRIES = 50_000_000  # 400 MB of float64: the largest table that is built
 MAX_HORIZON = 100_000  # planning loops over levels in Python
-STREAMS = ("task", "emission", "rotation")
+STREAMS = ("task", "emission", "rotation", "recipe", "exogenous")
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -30,6 +31,12 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    return value
 
 
 def check_entries(what: str, *shape: int) -> None:

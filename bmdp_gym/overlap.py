@@ -1,12 +1,13 @@
 """How far an emission is from the disjoint blocks that the theory assumes."""
 
+import math
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from bmdp_gym.arguments import integer
-from bmdp_gym.emissions import Emission
+from bmdp_gym.emissions import Emission, Looks
 from bmdp_gym.emissions.base import layers
 
 CHUNK = 1000  # observations scored at a time, which bounds memory
@@ -45,6 +46,8 @@ def decoding_error(
     if n_states is None and mdp is not None:
         n_states = mdp.n_states
     n_states = integer("n_states", getattr(emission, "n_states", None) if n_states is None else n_states, 1)
+    n_looks = math.prod(layer.n_looks for layer in layers(emission) if isinstance(layer, Looks))
+    n_states *= n_looks  # each look is decoded as a state of its own, and then forgiven its siblings
     emission = layers(emission)[-1]  # the level, distractors and rotations neither add nor hide anything
     exact = hasattr(emission, "log_likelihood")
     if samples is None:
@@ -60,9 +63,11 @@ def decoding_error(
         guesses = [
             emission.log_likelihood(draw(emission, chunk))[:, :n_states].argmax(axis=1) for chunk in chunks
         ]
-        return float(np.mean(np.concatenate(guesses) != states))
+        return float(np.mean(np.concatenate(guesses) // n_looks != states // n_looks))
     seen, unseen = emission.held_out_pair() if hasattr(emission, "held_out_pair") else (emission, emission)
-    return _classifier_error(draw(seen, states), draw(unseen, states), states) if n_states > 1 else 0.0
+    if n_states == n_looks:
+        return 0.0
+    return _classifier_error(draw(seen, states), draw(unseen, states), states // n_looks)
 
 
 def _classifier_error(train: np.ndarray, test: np.ndarray, states: np.ndarray) -> float:

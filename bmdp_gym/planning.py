@@ -51,6 +51,14 @@ def policy_value(mdp: LatentMDP, policy: ArrayLike) -> float:
     )
 
 
+def reachable_states(mdp: LatentMDP) -> np.ndarray:
+    """Whether some policy can be in each state at each level, [H + 1, S]."""
+    reachable = [mdp.initial > 0]
+    for table in mdp.transitions:
+        reachable.append(table[reachable[-1]].any(axis=(0, 1)))
+    return np.array(reachable)
+
+
 def _start_value(mdp: LatentMDP, state_values: Callable[[int, np.ndarray], np.ndarray]) -> float:
     values = np.zeros(mdp.n_states)
     for level in reversed(range(mdp.horizon)):

@@ -12,6 +12,7 @@ from bmdp_gym.emissions import Emission, Latent
 from bmdp_gym.emissions.named import UnknownOption
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.procedural import ProceduralEnv
 from bmdp_gym.vector import BlockMDPVectorEnv
 
 
@@ -45,8 +46,10 @@ PRESETS = {
     "BMDP-DeepSea-v0": Preset("Deep sea; Gaussian observations of the column", tasks.deep_sea, "gaussian"),
     "BMDP-Maze-v0": Preset("Slippery 6x6 maze from noisy 48x48 pixels", tasks.Maze, "pixels", False),
     "BMDP-Random-v0": Preset("Sparse random MDP; Gaussian observations", tasks.random_mdp, "gaussian"),
+    "BMDP-RiverSwim-v0": Preset("RiverSwim; Gaussian observations", tasks.river_swim, "gaussian"),
 }
-ENV_IDS = {env_id: preset.description for env_id, preset in PRESETS.items()}
+PROCEDURAL = {"BMDP-Procedural-v0": "A task, a vector emission and distractors, all drawn by instance"}
+ENV_IDS = {env_id: preset.description for env_id, preset in PRESETS.items()} | PROCEDURAL
 
 
 class PresetEnv(BlockMDPEnv):
@@ -76,7 +79,8 @@ class PresetEnv(BlockMDPEnv):
 
 
 def make_vector_env(num_envs: int, autoreset_mode: Any = "NextStep", **options: Any) -> BlockMDPVectorEnv:
-    return BlockMDPVectorEnv(PresetEnv(**options), num_envs, autoreset_mode=autoreset_mode)
+    build = ProceduralEnv if options["preset"] in PROCEDURAL else PresetEnv
+    return BlockMDPVectorEnv(build(**options), num_envs, autoreset_mode=autoreset_mode)
 
 
 def register_all() -> None:
@@ -87,4 +91,11 @@ def register_all() -> None:
             entry_point=f"{__name__}:PresetEnv",
             vector_entry_point=f"{__name__}:make_vector_env",
             kwargs={"preset": env_id, "horizon": horizon, "emission": preset.emission, **preset.options},
+        )
+    for env_id in PROCEDURAL:
+        gym.register(
+            env_id,
+            entry_point="bmdp_gym.procedural:ProceduralEnv",
+            vector_entry_point=f"{__name__}:make_vector_env",
+            kwargs={"preset": env_id, "horizon": None},
         )

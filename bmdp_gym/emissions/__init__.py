@@ -8,9 +8,12 @@ from bmdp_gym.emissions.dataset import Dataset
 from bmdp_gym.emissions.digits import Digits
 from bmdp_gym.emissions.dirichlet import Dirichlet
 from bmdp_gym.emissions.distracted import Distracted
+from bmdp_gym.emissions.drifting import Drifting
+from bmdp_gym.emissions.flipping import FlippingBits
 from bmdp_gym.emissions.gaussian import Embedding, Gaussian
 from bmdp_gym.emissions.hadamard import Hadamard
 from bmdp_gym.emissions.latent import Latent
+from bmdp_gym.emissions.looks import Looks
 from bmdp_gym.emissions.named import EMISSIONS, make_emission
 from bmdp_gym.emissions.pixels import Pixels
 from bmdp_gym.emissions.poisson import Poisson
@@ -26,11 +29,14 @@ __all__ = [
     "Digits",
     "Dirichlet",
     "Distracted",
+    "Drifting",
     "Embedding",
     "Emission",
+    "FlippingBits",
     "Gaussian",
     "Hadamard",
     "Latent",
+    "Looks",
     "Pixels",
     "Poisson",
     "Rotated",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_gym.emissions.base import Emission, Wrapped, layers
+from bmdp_gym.emissions.base import Emission, Memoryless, Wrapped, layers
 from bmdp_gym.emissions.distracted import Distracted
 
 MAX_VALUES_PER_LEVEL = 512  # beyond this, drawing for unvisited states costs more than the calls it saves
@@ -14,6 +14,7 @@ MAX_VALUES_PER_LEVEL = 512  # beyond this, drawing for unvisited states costs mo
 def worth_unrolling(emission: Emission, n_states: int) -> bool:
     """Only for our own classes: a user's emission may have memory, or be slow."""
     ours = all(type(layer).__module__.startswith(f"{__package__}.") for layer in layers(emission))
+    ours = ours and all(isinstance(layer, Wrapped | Distracted | Memoryless) for layer in layers(emission))
     shape = emission.space.shape
     return ours and bool(shape) and n_states * math.prod(shape or ()) <= MAX_VALUES_PER_LEVEL
 

@@ -5,5 +5,7 @@ from bmdp_gym.tasks.diabolical import diabolical_lock
 from bmdp_gym.tasks.lock import lock
 from bmdp_gym.tasks.maze import Maze
 from bmdp_gym.tasks.random_mdp import random_mdp
+from bmdp_gym.tasks.river_swim import river_swim
+from bmdp_gym.tasks.rooms import rooms
 
-__all__ = ["Maze", "deep_sea", "diabolical_lock", "lock", "random_mdp"]
+__all__ = ["Maze", "deep_sea", "diabolical_lock", "lock", "random_mdp", "river_swim", "rooms"]

@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer, number
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.tasks.starts import even_start
 
 
 def lock(
@@ -14,13 +15,26 @@ def lock(
     n_live: int = 2,
     reward: float = 1.0,
     reward_probability: float = 0.5,
+    n_starts: int = 1,
     instance: int = 0,
 ) -> LatentMDP:
-    """States 0 to `n_live` - 1 are alive, the last is dead and absorbing, and the start is state 0.
+    """The combination lock of Feng et al. (2020). The last state is dead and absorbing.
 
     Each level and live state has a secret action a. It keeps the state, and (a + 1) mod `n_actions` crosses
     to the next live state; with probability `switch` the two outcomes swap. Any other action kills. The last
     step has no switching, and pays `reward` with `reward_probability` for either good action.
+
+    Args:
+        horizon: the steps in an episode.
+        switch: the chance that the outcomes of the two good actions swap.
+        n_actions: at least 2.
+        n_live: the live states, which come first.
+        reward, reward_probability: what opening the lock pays, and how often.
+        n_starts: the start is drawn evenly from this many of the first states.
+        instance: seeds the secret actions.
+
+    Raises:
+        ValueError: an argument is out of range, or the task is too large.
     """
     n_actions, dead = integer("n_actions", n_actions, 2), integer("n_live", n_live, 1)
     check_size(horizon, dead + 1, n_actions)
@@ -36,5 +50,5 @@ def lock(
         transitions[levels, live, action, live] += 1 - crossing
         transitions[levels, live, action, (live + 1) % dead] += crossing
         rewards[-1, np.arange(dead), np.take(action, -1, axis=0)] = number("reward", reward)
-    initial = np.arange(dead + 1) == 0
+    initial = even_start(n_starts, dead, dead + 1)
     return LatentMDP(initial, transitions, rewards, reward_probability=reward_probability, terminal=[dead])

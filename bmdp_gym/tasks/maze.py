@@ -1,67 +1,59 @@
-"""A 6×6 maze with slippery moves."""
+"""A square maze with slippery moves."""
 
 import numpy as np
 
-from bmdp_gym.arguments import instance_rng, number
-from bmdp_gym.emissions.pixels import CELL, FLOOR
-from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.arguments import instance_rng, integer
+from bmdp_gym.tasks.grid import GridTask
 
-SIDE = 6
-MOVES = (-SIDE, 1, SIDE, -1)  # up, right, down, left
 NEAREST_GOAL, FARTHEST_GOAL = 10, 15
-WALL, GOAL = (35, 35, 50), (40, 190, 70)
+MAX_SIZE = 100
 
 
-class Maze(LatentMDP):
-    """The state is the cell, row by row; the start is the top left; actions are up, right, down and left.
+class Maze(GridTask):
+    """A maze with one route between any two cells, entered at the top left.
 
-    One route joins any two cells. With probability `slip` a uniformly random action replaces the chosen
-    one. Entering the `goal`, 10 to 15 moves from the start, pays 1, and the goal absorbs.
+    The state is the cell, row by row; the actions are up, right, down and left. Entering the `goal` pays 1,
+    and the goal absorbs. It lies 10 to 15 moves away, or in a maze under 6×6 at least 2 (size - 1).
+
+    Args:
+        horizon: the steps in an episode.
+        slip: the chance that a uniformly random action replaces the chosen one.
+        size: the cells along a side.
+        instance: seeds the walls and the goal.
+
+    Raises:
+        ValueError: an argument is out of range, or the task is too large.
     """
 
-    def __init__(self, horizon: int = 30, *, slip: float = 0.1, instance: int = 0) -> None:
-        slip = number("slip", slip, 0, 1)
+    def __init__(self, horizon: int = 30, *, slip: float = 0.1, size: int = 6, instance: int = 0) -> None:
+        size = integer("size", size, 2, MAX_SIZE)
         rng = instance_rng(instance, "task")
-        self.destinations, distances = _carve(rng)
-        # The far corner is at least 10 moves away, so some cell on the way to it qualifies.
-        self.goal = int(
-            rng.choice(np.flatnonzero((distances >= NEAREST_GOAL) & (distances <= FARTHEST_GOAL)))
-        )
-        cells = np.eye(SIDE * SIDE)
-        intended = cells[self.destinations]
-        transitions = (1 - slip) * intended + slip * intended.mean(axis=1, keepdims=True)
-        rewards = np.broadcast_to(cells[self.goal], transitions.shape)
-        super().__init__(cells[0], transitions, rewards, horizon, terminal=[self.goal])
-        self.backdrop = self._draw()
-
-    def _draw(self) -> np.ndarray:
-        """The walls and the goal, 48×48×3 uint8."""
-        tiles = np.full((SIDE * SIDE, CELL, CELL, 3), FLOOR, dtype=np.uint8)
-        tiles[self.goal, 1:-1, 1:-1] = GOAL
-        up, right, down, left = np.equal(self.destinations.T, np.arange(SIDE * SIDE))
-        tiles[up, 0] = tiles[right, :, -1] = tiles[down, -1] = tiles[left, :, 0] = WALL
-        tiles[:, :: CELL - 1, :: CELL - 1] = WALL
-        return tiles.reshape(SIDE, SIDE, CELL, CELL, 3).swapaxes(1, 2).reshape(SIDE * CELL, SIDE * CELL, 3)
+        destinations, distances = _carve(size, rng)
+        nearest = min(NEAREST_GOAL, 2 * (size - 1))  # some cell on the way to the far corner qualifies
+        goal = int(rng.choice(np.flatnonzero((distances >= nearest) & (distances <= FARTHEST_GOAL))))
+        super().__init__(destinations, [0], goal, horizon, slip)
+        self.backdrop = self.draw()
 
 
-def _carve(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _carve(side: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A random depth-first tree: where each move leads [S,4], and each cell's distance from the start."""
-    destinations = np.repeat(np.arange(SIDE * SIDE)[:, None], len(MOVES), axis=1)
-    distances = np.full(SIDE * SIDE, -1)
+    moves = (-side, 1, side, -1)
+    destinations = np.repeat(np.arange(side * side)[:, None], len(moves), axis=1)
+    distances = np.full(side * side, -1)
     distances[0] = 0
     route = [0]
     while route:
         cell = route[-1]
-        row, column = divmod(cell, SIDE)
-        inside = (row > 0, column < SIDE - 1, row < SIDE - 1, column > 0)
+        row, column = divmod(cell, side)
+        inside = (row > 0, column < side - 1, row < side - 1, column > 0)
         unseen = [
-            action for action, move in enumerate(MOVES) if inside[action] and distances[cell + move] < 0
+            action for action, move in enumerate(moves) if inside[action] and distances[cell + move] < 0
         ]
         if not unseen:
             route.pop()
             continue
         action = unseen[rng.integers(len(unseen))]
-        ahead = cell + MOVES[action]
+        ahead = cell + moves[action]
         destinations[cell, action], destinations[ahead, (action + 2) % 4] = ahead, cell
         distances[ahead] = len(route)
         route.append(ahead)

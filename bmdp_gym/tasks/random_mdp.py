@@ -2,14 +2,32 @@
 
 import numpy as np
 
-from bmdp_gym.arguments import check_size, instance_rng, integer
+from bmdp_gym.arguments import check_size, instance_rng, integer, number
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.tasks.starts import even_start
 
 
-def random_mdp(horizon: int = 10, *, n_states: int = 10, n_actions: int = 4, instance: int = 0) -> LatentMDP:
-    """At each level, each state and action has two random successors, with uniformly drawn chances.
+def random_mdp(
+    horizon: int = 10,
+    *,
+    n_states: int = 10,
+    n_actions: int = 4,
+    slip: float | None = None,
+    n_starts: int = 1,
+    instance: int = 0,
+) -> LatentMDP:
+    """At each level, each state and action has two random successors. Ending in the goal state pays 1.
 
-    The start is state 0. Ending the episode in the goal, one of the states that can be reached then, pays 1.
+    Args:
+        horizon: the steps in an episode.
+        n_states: at least 2.
+        n_actions: at least 1.
+        slip: the chance of the second successor; by default each pair's chances are drawn uniformly.
+        n_starts: the start is drawn evenly from this many of the first states.
+        instance: seeds the successors, their chances and the goal, which can always be reached.
+
+    Raises:
+        ValueError: an argument is out of range, or the task is too large.
     """
     n_states, n_actions = integer("n_states", n_states, 2), integer("n_actions", n_actions, 1)
     check_size(horizon, n_states, n_actions)
@@ -18,10 +36,13 @@ def random_mdp(horizon: int = 10, *, n_states: int = 10, n_actions: int = 4, ins
     first = rng.integers(n_states, size=shape)
     second = (first + rng.integers(1, n_states, size=shape)) % n_states
     chance = rng.random(shape)
+    if slip is not None:
+        chance[:] = 1 - number("slip", slip, 0, 1)
     transitions = np.zeros((horizon, n_states, n_actions, n_states))
     np.put_along_axis(transitions, first, chance, axis=-1)
     np.put_along_axis(transitions, second, 1 - chance, axis=-1)
-    initial = reachable = np.arange(n_states) == 0
+    initial = even_start(n_starts, n_states, n_states)
+    reachable = initial > 0
     for table in transitions:
         reachable = table[reachable].any(axis=(0, 1))
     rewards = np.zeros_like(transitions)

@@ -32,6 +32,8 @@ FINGERPRINTS = {
     "BMDP-DeepSea-v0": ("563f12ba7a75", 0.0775, 0.036),
     "BMDP-Maze-v0": ("46975be44a39", 3.2924, -7.6272),
     "BMDP-Random-v0": ("dd371cfd3d5f", 0.0594, -0.1649),
+    "BMDP-RiverSwim-v0": ("b6d7196251e5", -0.0284, 0.0543),
+    "BMDP-Procedural-v0": ("3a3b768d2e1a", 0.1361, -0.0348),
 }
 
 

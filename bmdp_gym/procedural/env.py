@@ -1,0 +1,57 @@
+"""An environment whose `instance` draws the whole task."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from bmdp_gym.emissions import Emission, Latent
+from bmdp_gym.emissions.named import UnknownOption
+from bmdp_gym.env import BlockMDPEnv
+from bmdp_gym.procedural.latent import TaskRecipe
+from bmdp_gym.procedural.vectors import Recipe
+
+RECIPES: dict[str, Any] = {"BMDP-Procedural-v0": Recipe}
+
+
+class ProceduralEnv(BlockMDPEnv):
+    """What `gym.make` builds for a procedural id. Its `recipe` holds the factors that were drawn.
+
+    Args:
+        preset: the id.
+        instance: draws the recipe.
+        horizon, observe_level: replace those of the recipe, unless None.
+        emission: replaces the whole drawn observation, distractors included; "latent" gives the skyline.
+        **options: a factor of the recipe to replace, or an option of `BlockMDPEnv`.
+
+    Raises:
+        TypeError: an option is unknown.
+        ValueError: a value is out of range.
+    """
+
+    def __init__(
+        self,
+        preset: str,
+        *,
+        instance: int = 0,
+        horizon: int | None = None,
+        observe_level: bool | None = None,
+        emission: Emission | str | None = None,
+        **options: Any,
+    ) -> None:
+        recipe = RECIPES[preset].draw(instance)
+        is_skyline = emission == "latent" or isinstance(emission, Latent)
+        factors = [each.name for each in fields(recipe if emission is None or is_skyline else TaskRecipe)]
+        changes = {name: options.pop(name) for name in factors if name in options}
+        if horizon is not None:
+            changes["horizon"] = horizon
+        if observe_level is not None or is_skyline:
+            changes["observe_level"] = observe_level or False
+        self.recipe = recipe = replace(recipe, **changes)
+        mdp = recipe.mdp()
+        if emission is None:
+            emission = recipe.emission(mdp, instance)
+        else:
+            options["observe_level"] = recipe.observe_level
+        try:
+            super().__init__(mdp, emission, instance=instance, **options)
+        except UnknownOption as error:
+            raise TypeError(f"{error}; {preset} takes {', '.join(factors)}, emission, render_mode") from None

@@ -1,0 +1,65 @@
+"""What the tasks on a square grid share: slippery moves, one goal and a picture."""
+
+import math
+
+import numpy as np
+
+from bmdp_gym.arguments import number
+from bmdp_gym.emissions.pixels import CELL, FLOOR
+from bmdp_gym.mdp import LatentMDP
+
+STEPS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])  # up, right, down and left, as (row, column)
+WALL, GOAL = (35, 35, 50), (40, 190, 70)
+
+
+class GridTask(LatentMDP):
+    """A walk to a goal. The state is the cell, row by row; the actions are up, right, down and left.
+
+    Args:
+        destinations: the cell to which each move leads, [S,4]; a wall keeps the walker where it is.
+        starts: the cells from which the start is drawn evenly.
+        goal: entering this cell pays 1, and it absorbs.
+        horizon: the steps in an episode.
+        slip: the chance that a uniformly random action replaces the chosen one.
+    """
+
+    def __init__(
+        self, destinations: np.ndarray, starts: list[int], goal: int, horizon: int, slip: float
+    ) -> None:
+        slip = number("slip", slip, 0, 1)
+        self.destinations, self.goal = destinations, goal
+        cells = np.eye(len(destinations))
+        intended = cells[destinations]
+        transitions = (1 - slip) * intended + slip * intended.mean(axis=1, keepdims=True)
+        rewards = np.broadcast_to(cells[goal], transitions.shape)
+        super().__init__(cells[starts].mean(axis=0), transitions, rewards, horizon, terminal=[goal])
+
+    def draw(self) -> np.ndarray:
+        """The walls and the goal of a full square of cells, as a uint8 picture with 8 pixels to a cell."""
+        side = math.isqrt(self.n_states)
+        tiles = np.full((self.n_states, CELL, CELL, 3), FLOOR, dtype=np.uint8)
+        tiles[self.goal, 1:-1, 1:-1] = GOAL
+        up, right, down, left = np.equal(self.destinations.T, np.arange(self.n_states))
+        tiles[up, 0] = tiles[right, :, -1] = tiles[down, -1] = tiles[left, :, 0] = WALL
+        tiles[:, :: CELL - 1, :: CELL - 1] = WALL
+        return tiles.reshape(side, side, CELL, CELL, 3).swapaxes(1, 2).reshape(side * CELL, side * CELL, 3)
+
+
+def open_moves(free: np.ndarray) -> np.ndarray:
+    """Where each move leads, [S,4], among the cells that the mask `free` [rows, columns] marks."""
+    cells = np.argwhere(free)
+    index = np.full(np.add(free.shape, 2), -1)
+    index[1:-1, 1:-1][free] = np.arange(len(cells))
+    ahead = index[*(cells[:, None] + STEPS + 1).transpose(2, 0, 1)]
+    return np.where(ahead < 0, np.arange(len(cells))[:, None], ahead)
+
+
+def distances_from(destinations: np.ndarray, cell: int) -> np.ndarray:
+    """The fewest moves from `cell` to each cell, [S]; -1 where there is no way."""
+    distances = np.full(len(destinations), -1)
+    frontier, moves = np.array([cell]), 0
+    while len(frontier):
+        distances[frontier] = moves
+        ahead = np.unique(destinations[frontier])
+        frontier, moves = ahead[distances[ahead] < 0], moves + 1
+    return distances
