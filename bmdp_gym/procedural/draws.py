@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 def pick(choices: Sequence[T], rng: np.random.Generator) -> T:
     """One of the choices, evenly."""
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def coin(rng: np.random.Generator) -> bool:

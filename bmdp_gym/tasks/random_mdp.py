@@ -1,5 +1,7 @@
 """Sparse random tasks."""
 
+from typing import Any
+
 import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer, number
@@ -42,7 +44,7 @@ def random_mdp(
     np.put_along_axis(transitions, first, chance, axis=-1)
     np.put_along_axis(transitions, second, 1 - chance, axis=-1)
     initial = even_start(n_starts, n_states, n_states)
-    reachable = initial > 0
+    reachable: Any = initial > 0
     for table in transitions:
         reachable = table[reachable].any(axis=(0, 1))
     rewards = np.zeros_like(transitions)
