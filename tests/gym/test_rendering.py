@@ -11,7 +11,7 @@ from bmdp_gym.rendering import OBSERVATION_LEFT, PATH
 
 @pytest.mark.parametrize(
     ("env_id", "options"),
-    [(env_id, {"horizon": 10}) for env_id in bmdp_gym.ENV_IDS]
+    [(env_id, {"horizon": 30}) for env_id in bmdp_gym.ENV_IDS]
     + [("BMDP-Random-v0", {"emission": name, "n_states": 12}) for name in EMISSIONS]
     + [("BMDP-DiabolicalLock-v0", {"horizon": 200})],
 )
