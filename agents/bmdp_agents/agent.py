@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from bmdp_agents.arguments import checked_levels
 from bmdp_agents.base import Agent, Horizon
-from bmdp_agents.learners import FrontierLearner
-from bmdp_agents.parts import LearnerSlot
 from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Trajectory
-from bmdp_agents.runtime.arguments import checked_levels
-from bmdp_agents.tracker import StateTracker
+from bmdp_agents.running.learner_slot import LearnerSlot
+from bmdp_agents.running.tracker import StateTracker
+from bmdp_agents.saving.schema import saved
 
 SPARE_STATES = 1.5  # a fixed-size table is made this much too large, so that it is rarely rebuilt
 
 
+@saved("decoding-agent", "_slot tracker")
 class DecodingAgent(Agent):
     """Learns a decoder from observations to states, and runs `learner` on those states.
 
@@ -76,14 +77,13 @@ class DecodingAgent(Agent):
     def _update(self, trajectory: Trajectory, copy: int) -> None:
         slot, tracker = self._slot, self.tracker
         relabelled = tracker.add(trajectory)
-        if isinstance(slot.learner, FrontierLearner) and slot.is_ours:
-            slot.update(tracker.latest())
-            if relabelled:
-                slot.learner.relearn(tracker.episodes(gaps=True))
-        elif relabelled or (tracker.n_labels > slot.spec.n_states and not slot.grows):
+        outgrown = tracker.n_labels > slot.spec.n_states and not slot.grows
+        if outgrown or (relabelled and not slot.relearns):
             slot.rebuild(self._spec(round(SPARE_STATES * tracker.n_labels)), tracker.episodes())
-        else:
-            slot.update(tracker.latest())
+            return
+        slot.update(tracker.latest())
+        if relabelled:
+            slot.relearn(tracker.episodes(gaps=True))
 
     def _greedy(self, observations: Array, levels: Array) -> Array:
         return self._slot.greedy_actions(levels, self.tracker.decode(observations, levels))

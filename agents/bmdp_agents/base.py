@@ -1,7 +1,7 @@
 """What all agents share: `learn`, `predict`, `save` and `load`, in the manner of Stable-Baselines3."""
 
 import math
-from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack
 from numbers import Real
 from os import PathLike
@@ -10,28 +10,29 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from bmdp_agents import saving
+from bmdp_agents.arguments import optional_number, whole_number
+from bmdp_agents.experience.levels import LevelReader, LevelTable, carried_levels
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
-from bmdp_agents.runtime.arguments import optional_number, whole_number
-from bmdp_agents.runtime.envs import EnvShape, as_env, is_vector
-from bmdp_agents.runtime.interrupts import DeferredInterrupt
-from bmdp_agents.runtime.levels import LevelReader, LevelTable
-from bmdp_agents.runtime.loading import loader
-from bmdp_agents.runtime.loop import Goal, Loop
-from bmdp_agents.runtime.recording import Recording
-from bmdp_agents.runtime.reporting import Callbacks, LogWriter, ProgressBar, SB3Model
-from bmdp_agents.runtime.vector_loop import VectorLoop
+from bmdp_agents.running.callbacks import Callbacks
+from bmdp_agents.running.collector import Goal, Player, Progress
+from bmdp_agents.running.envs import EnvShape, as_env
+from bmdp_agents.running.reporting import LogWriter, ProgressBar
+from bmdp_agents.running.sb3 import SB3Model
+from bmdp_agents.running.stepping import make_collector
+from bmdp_agents.saving.loader import loader
+from bmdp_agents.saving.schema import saved
 
 Horizon = int | Literal["auto"] | None
-RECENT_EPISODES = 100  # the window of the mean return in logs, as in Stable-Baselines3
 
 
+@saved("agent", "horizon n_actions discount seed env_seed rng _shape _reader _levels _progress")
 class Agent(SB3Model):
     """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`."""
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
-    _unsaved = ("env", "_loop", "_logger", "_logs")
+    _unsaved = ("env", "_logger", "_logs")
     env: Any = None
-    _loop: Loop | None = None
 
     def __init__(
         self,
@@ -52,20 +53,16 @@ class Agent(SB3Model):
         if not isinstance(discount, Real) or not (0 < discount < 1 or (self.horizon and discount == 1)):
             raise ValueError(f"discount must be above 0 and, with no horizon, below 1, not {discount!r}")
         self.discount: float = 1.0 if self.horizon else float(discount)
-        self.num_episodes = 0
-        self.num_timesteps = 0
         self.seed = optional_number("seed", seed)
         own_seeds, env_seeds, level_seeds = np.random.SeedSequence(self.seed).spawn(3)
         self.rng: np.random.Generator = np.random.default_rng(own_seeds)
         env_seed = optional_number("env_seed", env_seed)
         self.env_seed = int(env_seeds.generate_state(1)[0]) if env_seed is None else env_seed
         # Hashed, so that neighbouring values of env_seed share no episodes.
-        self._reset_seed: int = int(np.random.SeedSequence(self.env_seed).generate_state(1)[0])
+        self._progress = Progress(int(np.random.SeedSequence(self.env_seed).generate_state(1)[0]))
         self._levels: LevelReader | LevelTable = LevelTable()
         if self.horizon and not self._reader.n_discrete:
             self._levels = LevelReader(self.horizon, np.random.default_rng(level_seeds))
-        self._running: dict[int, Recording] = {}
-        self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_EPISODES)
 
     def learn(
         self,
@@ -86,22 +83,29 @@ class Agent(SB3Model):
         episodes = optional_number("episodes", episodes)
         if steps is None and episodes is None and type(self)._finished is Agent._finished:
             raise ValueError("Say how long to learn: learn(total_timesteps) or learn(episodes=...)")
-        last_step = math.inf if steps is None else self.num_timesteps + steps
-        last_episode = math.inf if episodes is None else self.num_episodes + episodes
-        loop = self._active_loop()
-        with ExitStack() as stack:
-            interrupt = stack.enter_context(DeferredInterrupt())
-            on_step, on_update = None, []
+        interval = whole_number("log_interval", log_interval, least=1) if self._logs else 0
+        if self.env is None:
+            raise ValueError(
+                "The agent has no environment to learn from: use load(path, env) or set_env(env)"
+            )
+        on_update: list[Callable[[], None]] = []
+        goal = Goal(
+            math.inf if steps is None else self.num_timesteps + steps,
+            math.inf if episodes is None else self.num_episodes + episodes,
+            on_update=on_update,
+        )
+        player = Player(self._act, self._learn_from, self._finished)
+        collector = make_collector(self.env, self._shape, player, self._progress, goal)
+        with goal.interrupt, ExitStack() as stack:
             if progress_bar:
-                on_update.append(stack.enter_context(ProgressBar(self, steps, episodes)).on_update)
-            if self._logs:
-                writer = LogWriter(self, whole_number("log_interval", log_interval, least=1))
-                on_update.append(stack.enter_context(writer).on_update)
+                on_update.append(stack.enter_context(ProgressBar(self._progress, steps, episodes)).on_update)
+            if interval:
+                on_update.append(stack.enter_context(LogWriter(self, interval)).on_update)
             if callback is not None:
-                callbacks = stack.enter_context(Callbacks(self, callback, last_step))
-                on_step = callbacks.on_step
+                callbacks = stack.enter_context(Callbacks(self, callback, collector))
+                goal.on_step = callbacks.on_step
                 on_update.append(callbacks.on_update)
-            loop.run(Goal(last_step, last_episode, interrupt, on_step, on_update))
+            collector.run()
         return self
 
     def predict(
@@ -116,7 +120,7 @@ class Agent(SB3Model):
         if self.horizon is None:
             actions, state = self._greedy(rows, np.zeros(len(rows), np.int64)), None
         else:
-            levels = _carried_levels(state, episode_start, len(rows), self.horizon)
+            levels = carried_levels(state, episode_start, len(rows), self.horizon)
             unknown = levels == NONE
             if unknown.any():
                 levels[unknown] = 0 if self.horizon == 1 else self._levels.read(rows[unknown])
@@ -135,29 +139,16 @@ class Agent(SB3Model):
 
     def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:
         """Write a zip file, adding ".zip" to a name with no suffix. See `saving.read_metadata`."""
-        from bmdp_agents import saving
-
         return saving.save(self, path, metadata)
 
     @loader
     def load(cls: Any, path: str | PathLike[str], env: Any = None, **parts: Any) -> Any:
         """A saved agent; `env` is for learning on. Pass an own `learner`, `decoder` or `features` again."""
-        from bmdp_agents import saving
-
         agent = saving.load(path, cls, parts)
         if env is not None:
             agent.set_env(env)
         agent._loaded(**parts)
         return agent
-
-    def _active_loop(self) -> Loop:
-        if self.env is None:
-            raise ValueError(
-                "The agent has no environment to learn from: use load(path, env) or set_env(env)"
-            )
-        if self._loop is None or self._loop.env is not self.env:
-            self._loop = (VectorLoop if is_vector(self.env) else Loop)(self, self.env)
-        return self._loop
 
     def _require_no_level(self, row: Array, horizon: int) -> None:
         actions = np.asarray(self._greedy(np.tile(row, (horizon, 1)), np.arange(horizon)))
@@ -194,29 +185,3 @@ class Agent(SB3Model):
         if self.horizon:
             self._levels.add(trajectory.observations[:-1])
         self._update(trajectory, copy)
-
-    def _note_episode(self, total_reward: float, steps: int) -> None:
-        self._recent.append((total_reward, steps))
-
-    def _next_reset_seed(self, copies: int = 1) -> int:
-        """Each episode has a seed of its own, so no environment's state needs saving between episodes."""
-        seed = self._reset_seed % 2**31
-        self._reset_seed += copies
-        return seed
-
-
-def _carried_levels(state: Any, episode_start: Any, n: int, horizon: int) -> Array:
-    """The level of each of n copies as far as `predict`'s arguments tell it, else NONE."""
-    levels = np.full(n, NONE)
-    if state is not None:
-        carried = np.ravel(state)
-        if carried.dtype.kind not in "iu" or len(carried) not in (1, n) or (carried < NONE).any():
-            raise ValueError(f"state must be what predict returned for these {n} copies, not {state!r:.80}")
-        levels[:] = carried
-    if episode_start is None:
-        levels[levels >= horizon] = NONE  # a new episode must have begun, but nobody said when
-        return levels
-    starts = np.ravel(episode_start).astype(bool)
-    if len(starts) not in (1, n):
-        raise ValueError(f"episode_start has {len(starts)} entries for {n} observations")
-    return np.where(starts, 0, np.minimum(levels, horizon - 1))

@@ -1,16 +1,19 @@
 """The contracts between an agent and its two parts, the decoder and the tabular learner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bmdp_agents.saving.schema import saved
+
 Array = NDArray[Any]
 NONE = -1  # stands for a missing row, action or label in integer arrays
 
 
+@saved("tabular-spec")
 @dataclass(frozen=True)
 class TabularSpec:
     """What a learner is told about its task. With no horizon the task is stationary and discounted."""
@@ -23,6 +26,7 @@ class TabularSpec:
     max_return: float | None = None
 
 
+@saved("episode")
 @dataclass(frozen=True)
 class Episode:
     """An episode on integer states or, on a stationary task, a short segment of one."""
@@ -33,6 +37,7 @@ class Episode:
     terminated: bool
 
 
+@saved("trajectory")
 @dataclass(frozen=True)
 class Trajectory:
     """An `Episode` before decoding. With a horizon, row t is at level t; without, all are at level 0."""
@@ -43,6 +48,7 @@ class Trajectory:
     terminated: bool
 
 
+@saved("experience")
 @dataclass(frozen=True)
 class Experience:
     """The observations that an agent has kept, one a row, with what happened around each."""
@@ -69,12 +75,31 @@ class TabularLearner(Protocol):
         """Learn from an episode, which may have been played by another policy."""
 
 
+class GrowingLearner(TabularLearner, Protocol):
+    """An optional member of a learner."""
+
+    grows: bool  # true: it takes states beyond `spec.n_states`, so it is not rebuilt when more appear
+
+
+class RelearningLearner(TabularLearner, Protocol):
+    """An optional member of a learner, which then is not rebuilt when the decoder relabels the past."""
+
+    def relearn(self, episodes: Iterable[Episode]) -> None:
+        """Replace all experience with these episodes, and keep whatever does not depend on labels.
+
+        A state whose label is no longer known is NONE. Steps from or to it should be skipped.
+        """
+
+
 LearnerFactory = Callable[[TabularSpec, np.random.Generator], TabularLearner]
 
 
 @runtime_checkable
 class Decoder(Protocol):
-    """A clusterer in scikit-learn's style, which sees observations alone."""
+    """A clusterer in scikit-learn's style, which sees observations alone.
+
+    Without `predict`, it needs `fit_predict(X)` or `labels_`.
+    """
 
     def fit(self, X: Array) -> Any: ...
 
@@ -86,7 +111,7 @@ class DynamicsDecoder(Protocol):
     """A decoder that also sees levels, actions and rewards.
 
     Labels are small non-negative integers. They may be permuted by each `refit`: the agent matches them.
-    The optional members `decode_one`, `watch`, `surprised` and `notices_new_states` are in docs/agent.md.
+    It may also have any member of `StepDecoder` and `WatchingDecoder`.
     """
 
     def refit(self, experience: Experience, rng: np.random.Generator) -> None:
@@ -94,3 +119,20 @@ class DynamicsDecoder(Protocol):
 
     def decode(self, observations: Array, levels: Array) -> Array:
         """Labels [n] for observations [n, features] at levels [n]. Changes nothing."""
+
+
+class StepDecoder(DynamicsDecoder, Protocol):
+    """An optional member of a decoder. Without it, each step is decoded as a batch of one."""
+
+    def decode_one(self, observation: Array, level: int) -> int:
+        """What `decode` gives for one observation [features]."""
+
+
+class WatchingDecoder(DynamicsDecoder, Protocol):
+    """Optional members of a decoder that changes between refits. It may have any of them alone."""
+
+    surprised: bool  # true asks for a refit now; read after each trajectory
+    notices_new_states: bool  # true says that `watch` catches them, so refits may be rarer
+
+    def watch(self, observations: Array, levels: Array) -> Array:
+        """Like `decode`, for each fresh trajectory. It may add states, and must keep the old ones' labels."""

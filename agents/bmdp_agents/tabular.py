@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Agent, Horizon
-from bmdp_agents.parts import LearnerSlot
 from bmdp_agents.protocols import Array, Episode, LearnerFactory, TabularLearner, Trajectory
-from bmdp_agents.runtime.arguments import whole_number
+from bmdp_agents.running.learner_slot import LearnerSlot
+from bmdp_agents.saving.schema import saved
 
 MAX_TABLE_ENTRIES = 10**8  # levels × states × actions: 800 MB for one table of floats
 
 
+@saved("tabular-agent", "n_states _slot")
 class TabularAgent(Agent):
     """Runs `learner` on `Discrete` observations. Any others are hashed into `table_size` states."""
 

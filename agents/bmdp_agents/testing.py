@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.decoders import make_decoder
-from bmdp_agents.parts import LearnerSlot
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, LearnerFactory, TabularSpec
+from bmdp_agents.running.learner_slot import LearnerSlot
 
 LESSONS = 1500  # random episodes: enough for a learning rate of 0.01 to settle on the test task
 PURITY = 0.95  # the share of each state's held-out observations that a decoder must get right

@@ -1,6 +1,5 @@
 """A Gymnasium wrapper that turns rich observations into integer states, for any training loop."""
 
-import math
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -9,19 +8,22 @@ from typing import Any, Self, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
+from bmdp_agents import saving
+from bmdp_agents.arguments import checked_levels, optional_number
 from bmdp_agents.base import Horizon
+from bmdp_agents.experience.recording import Recording
 from bmdp_agents.protocols import Array
-from bmdp_agents.runtime.arguments import checked_levels, optional_number
-from bmdp_agents.runtime.envs import EnvShape
-from bmdp_agents.runtime.interrupts import DeferredInterrupt
-from bmdp_agents.runtime.loading import loader
-from bmdp_agents.runtime.recording import SEGMENT_STEPS, Recording
-from bmdp_agents.tracker import StateTracker
+from bmdp_agents.running.envs import EnvShape
+from bmdp_agents.running.interrupts import DeferredInterrupt
+from bmdp_agents.running.tracker import StateTracker
+from bmdp_agents.saving.loader import loader
+from bmdp_agents.saving.schema import saved
 
 LABELS_PER_LEVEL = 32  # by default; room for a few dozen states while a table stays small
 STATIONARY_LABELS = 1024
 
 
+@saved("codebook", "shape tracker spare labels warned")
 class Codebook:
     """Numbers each (level, cluster) as it first comes up. The last label is for whatever has no number."""
 
@@ -131,15 +133,11 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:
         """Write the decoder and its labels, in the format of `Agent.save`."""
-        from bmdp_agents import saving
-
         return saving.save(self._codebook, path, metadata)
 
     @loader
     def load(cls: Any, path: str | PathLike[str], env: gym.Env, *, frozen: bool = False, **parts: Any) -> Any:
         """Wrap `env` in a saved decoder. Pass an own `decoder` or `features` again."""
-        from bmdp_agents import saving
-
         return cls._around(env, saving.load(path, Codebook, parts), frozen)
 
     def reset(
@@ -160,16 +158,15 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._recording = None  # stays so if the step is invalid, since the episode then has a gap
         row = shape.reader.read(observation)
-        if not math.isfinite(reward):
-            raise ValueError(f"The environment gave the reward {reward}; rewards must be finite")
-        recording.add(int(action) - shape.first_action, float(reward), row)
+        ending = recording.add(
+            int(action) - shape.first_action, reward, row, terminated, truncated, shape.horizon
+        )
         label = self._codebook.label(row, recording.steps if shape.horizon else 0, not self.frozen)
-        at_horizon = recording.steps == shape.horizon
-        truncated = truncated or (at_horizon and not terminated)
-        if not (terminated or truncated):
+        if not (ending and ending.over):
             self._recording = recording
-        if terminated or truncated or (not shape.horizon and len(recording.rewards) == SEGMENT_STEPS):
-            self._learn_from(recording, bool(terminated or at_horizon))
+        if ending:
+            self._learn_from(recording, ending.terminal)
+            truncated = truncated or ending.cut
         return label, reward, terminated, truncated, info
 
     def _learn_from(self, recording: Recording, terminated: bool) -> None:

@@ -1,12 +1,14 @@
 """If one of these fails, so do files that users have saved: mend the migration, and keep the frozen file."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
 
 from bmdp_agents import saving
-from tests.compat.cases import CASES, FOLDER, FURTHER_EPISODES, answers, play
+from bmdp_agents.saving import retired, v1
+from tests.compat.cases import CASES, DECODER, FOLDER, FURTHER_EPISODES, answers, play
 
 # The default parts, `cases.DECODER` and `cases.LEARNER`, whose method has changed since the release. Files
 # that hold one still give their answers and go on learning, but by other episodes.
@@ -21,6 +23,21 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 def load(name, path=None):
     case = CASES[name]
     return case.base.load(path or FOLDER / "agents" / f"{name}.zip", env := case.env(), **case.parts), env
+
+
+def undeclared_state(path):
+    """Whatever a file holds of ours by its module, or outside a part's declared fields."""
+    found = []
+
+    def inspect(node):
+        if node.get("kind") == "part":
+            found.extend(f"{node['name']}.{attribute}" for attribute in node.get("attributes", ()))
+        elif node.get("kind") == "definition" and node["name"].startswith("bmdp_agents"):
+            found.append(node["name"])
+
+    with zipfile.ZipFile(path) as archive:
+        json.loads(archive.read("state.json"), object_hook=inspect)
+    return found
 
 
 def assert_frozen_answers(name, thing):
@@ -41,6 +58,7 @@ def test_it_can_be_saved_again_and_goes_on_learning(name, tmp_path):
     assert_frozen_answers(name, thing)
     further = play(thing, env, FURTHER_EPISODES)
     assert len(further) >= FURTHER_EPISODES
+    assert undeclared_state(thing.save(tmp_path / "later.zip")) == []
     if name in SAME_METHOD:
         assert further == EXPECTED[name]["further"]
 
@@ -50,3 +68,14 @@ def test_a_seeded_run_plays_the_episodes_that_it_did(name):
     case = CASES[name]
     thing = case.make(env := case.env(), seed=0)
     assert play(thing, env, case.episodes, case.extra_steps) == EXPECTED[name]["run"]
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if DECODER in case.defaults])
+def test_the_predict_only_form_of_a_default_decoder_gives_its_labels(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(v1, "RETIRED", v1.PREDICT_ONLY)
+    thing, _ = load(name)
+    decoder = (thing._codebook if name.startswith("wrapper") else thing).tracker.decoder
+    model = saving.load(saving.save(decoder.leader, tmp_path / "model"), retired.Predictor, {})
+    decoder.decode = model.predict
+    assert_frozen_answers(name, thing)
+    assert model.n_states == getattr(thing, "n_states", model.n_states)

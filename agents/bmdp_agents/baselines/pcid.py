@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from bmdp_agents.arguments import checked_levels, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.pcid_decoding import REGRESSORS, LevelDecoder, Recipe
 from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.runtime.arguments import checked_levels, whole_number
+from bmdp_agents.saving.schema import saved
 
 
+@saved(
+    "pcid-agent",
+    "n_states episodes_per_level recipe _decoders _transitions _rewards _cover _best _playing _steps "
+    "_episodes",
+)
 class PCIDAgent(Agent):
     """Learns one level at a time, from `episodes_per_level` episodes each:
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 KMEANS_STARTS = 10  # a single start often loses a state
 LEAST_PENALTY = 1e-12  # keeps constant and repeated columns from dividing by zero
@@ -23,6 +24,7 @@ def forward(layers: list[Layer], X: Array) -> Array:
     return X @ weights + biases
 
 
+@saved("pcid-level-decoder")
 @dataclass(frozen=True)
 class LevelDecoder:
     """A regressor whose last layer scores each state, highest for the centre nearest to the prediction."""
@@ -71,6 +73,7 @@ def fit_neural(X: Array, targets: Array, width: int, penalty: float, seed: int) 
 REGRESSORS = {"linear": fit_linear, "neural": fit_neural}
 
 
+@saved("pcid-recipe")
 @dataclass(frozen=True)
 class Recipe:
     """How each level's decoder is made. `PCIDAgent` explains the fields."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from bmdp_agents.base import Agent
 from bmdp_agents.protocols import Array, Trajectory
+from bmdp_agents.saving.schema import saved
 
 
+@saved("random-agent", "_prediction_rng")
 class RandomAgent(Agent):
     """Acts at random and learns nothing. Its "greedy" policy is random too."""
 

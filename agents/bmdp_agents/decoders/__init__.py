@@ -2,9 +2,9 @@
 
 import copy
 import inspect
-from pkgutil import resolve_name
 from typing import Any
 
+from bmdp_agents.names import resolve
 from bmdp_agents.protocols import DynamicsDecoder
 
 DECODERS = {
@@ -30,7 +30,7 @@ def make_decoder(
     `DynamicsDecoder`, or a class or function that makes one. `pool_levels` and `n_states` go to makers that
     take them. A clusterer is fitted per level unless `pool_levels` is true.
     """
-    made = _resolve(decoder) if isinstance(decoder, str) else decoder
+    made = resolve(decoder, "decoder", DECODERS) if isinstance(decoder, str) else decoder
     if inspect.isclass(made) or (callable(made) and not _is_decoder(made)):
         made = _call(made, pool_levels=pool_levels, n_states=n_states)
     elif isinstance(made, DynamicsDecoder):
@@ -49,17 +49,6 @@ def make_decoder(
 
 def _is_decoder(candidate: Any) -> bool:
     return isinstance(candidate, DynamicsDecoder) or hasattr(candidate, "fit")
-
-
-def _resolve(name: str) -> Any:
-    if name in DECODERS:
-        return resolve_name(DECODERS[name])
-    if ":" not in name:
-        raise ValueError(f"Unknown decoder {name!r}. Choose from {', '.join(DECODERS)}, or give module:Name.")
-    try:
-        return resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"Cannot load the decoder {name!r}: {error}") from error
 
 
 def _call(maker: Any, **offered: Any) -> Any:

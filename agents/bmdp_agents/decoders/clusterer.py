@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.exceptions import ConvergenceWarning
 
-from bmdp_agents.decoders.labels import match_labels
 from bmdp_agents.decoders.standins import (
     Chain,
     Nearest,
@@ -18,13 +17,16 @@ from bmdp_agents.decoders.standins import (
     steps_of,
     transform,
 )
+from bmdp_agents.experience.labels import match_labels
 from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.saving.schema import saved
 
 SIZE_PARAMETERS = ("n_clusters", "n_components", "min_samples", "min_cluster_size", "n_neighbors")
 FEW_ROWS = 16  # a clusterer may refuse this many rows, whatever its parameters say, and not be at fault
 MAX_NEIGHBOURS = 2000  # clusterers with no `predict` take quadratic time, and each step searches their rows
 
 
+@saved("clusterer-decoder", "clusterer pool_levels _labellers _warned")
 class ClustererDecoder:
     """Fits copies of a clusterer, one per level or one for all, and keeps their labels stable.
 
@@ -84,6 +86,7 @@ class ClustererDecoder:
                 warnings.warn(warning.message, stacklevel=3)
 
 
+@saved("labeller", "predictor table unseen")
 class _Labeller:
     """A fitted predictor, with its outputs renamed to agree with the labels that its rows had before."""
 

@@ -13,12 +13,14 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 MIN_SAMPLES = 8  # as in the authors' code
 CORE_SHARE = 0.95  # leaves out the thin tails through which clusters would touch
 MAX_ROWS = 4000  # DBSCAN's memory grows with the square of a dense cluster's size
 
 
+@saved("dbscan-with-svm", "n_states eps min_samples", optional="n_features_in_ svm_ labels_")
 class DBSCANWithSVM(ClusterMixin, BaseEstimator):
     """DBSCAN, whose `n_states` largest clusters train an SVM that labels everything, noise included.
 
@@ -36,7 +38,7 @@ class DBSCANWithSVM(ClusterMixin, BaseEstimator):
         found = DBSCAN(self._radius(rows), min_samples=self.min_samples).fit_predict(rows)
         largest = np.sort(np.argsort(-np.bincount(found[found >= 0]), kind="stable")[: self.n_states])
         kept = np.isin(found, largest)
-        self.svm_ = SVC().fit(rows[kept], np.searchsorted(largest, found[kept])) if len(largest) > 1 else None
+        self.svm_ = _fit_svm(rows[kept], np.searchsorted(largest, found[kept])) if len(largest) > 1 else None
         self.labels_ = self._classify(X)
         return self
 
@@ -52,6 +54,12 @@ class DBSCANWithSVM(ClusterMixin, BaseEstimator):
 
     def _classify(self, X: Array) -> Array:
         return np.zeros(len(X), np.int64) if self.svm_ is None else self.svm_.predict(X)
+
+
+def _fit_svm(X: Array, labels: Array) -> SVC:
+    """With scikit-learn's default kernel width, "scale", as a number that can be read back."""
+    variance = X.astype(np.float64).var()
+    return SVC(gamma=1 / (X.shape[1] * variance) if variance else 1.0).fit(X, labels)
 
 
 def make_dbscan(n_states: int = 3, *, standardise: bool = True, eps: float | None = None) -> Pipeline:

@@ -11,10 +11,12 @@ from sklearn.pipeline import Pipeline
 from bmdp_agents.decoders.dbscan import DBSCANWithSVM
 from bmdp_agents.decoders.mixtures.estimators import MixtureClusterer
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 CHUNK_ROWS = 512  # bounds the [rows, prototypes] tables of a large batch
 
 
+@saved("affine")
 @dataclass(frozen=True)
 class Affine:
     """`(X - shift) * weights` for a vector of weights, `(X - shift) @ weights` for a matrix."""
@@ -26,6 +28,7 @@ class Affine:
         return (X - self.shift) * self.weights if self.weights.ndim == 1 else (X - self.shift) @ self.weights
 
 
+@saved("nearest-prototype", "origin prototypes half_norms labels")
 class Nearest:
     """The label of the nearest prototype."""
 
@@ -39,6 +42,7 @@ class Nearest:
         return self.labels[((X - self.origin) @ self.prototypes.T - self.half_norms).argmax(axis=1)]
 
 
+@saved("likeliest-gaussian", "means diagonal roots peaks")
 class Gaussians:
     """The likeliest component of a `GaussianMixture` or `BayesianGaussianMixture`."""
 
@@ -48,18 +52,20 @@ class Gaussians:
         roots = fitted.precisions_cholesky_
         self.roots = roots.reshape(len(roots), 1, -1) if self.diagonal else roots
         # Scores are quadratic, so one point fixes each component's constant: its own mean, the most precise.
-        self.peaks = np.diag(fitted._estimate_weighted_log_prob(fitted.means_))[:, None]
+        shares = np.diag(fitted.predict_proba(fitted.means_)).clip(np.finfo(float).tiny)
+        self.peaks = (fitted.score_samples(fitted.means_) + np.log(shares))[:, None]
 
     def predict(self, X: Array) -> Array:
         whitened = (X - self.means) * self.roots if self.diagonal else (X - self.means) @ self.roots
         return (self.peaks - (whitened * whitened).sum(axis=2) / 2).argmax(axis=0)
 
 
+@saved("svm-votes", "vectors gamma classes intercepts weights swings base_votes")
 class Votes:
-    """The one-against-one vote of an `SVC` with the radial kernel."""
+    """The one-against-one vote of an `SVC` with the radial kernel, and a number for `gamma`."""
 
     def __init__(self, svm: Any) -> None:
-        self.vectors, self.gamma, self.classes = svm.support_vectors_, float(svm._gamma), svm.classes_
+        self.vectors, self.gamma, self.classes = svm.support_vectors_, float(svm.gamma), svm.classes_
         owners = np.repeat(np.arange(len(self.classes)), svm.n_support_)
         first, second = np.array(list(combinations(range(len(self.classes)), 2))).T
         sign = -1 if len(self.classes) == 2 else 1  # scikit-learn flips the sign of a binary problem
@@ -76,6 +82,7 @@ class Votes:
         return self.classes[(first_wins @ self.swings + self.base_votes).argmax(axis=1)]
 
 
+@saved("chain")
 @dataclass(frozen=True)
 class Chain:
     """A pipeline without scikit-learn's checks of its input."""

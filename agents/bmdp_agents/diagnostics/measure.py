@@ -6,11 +6,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Agent
 from bmdp_agents.diagnostics.judging import LEAST_SAMPLES, LevelSample, judge
 from bmdp_agents.diagnostics.report import Diagnosis
 from bmdp_agents.protocols import Array
-from bmdp_agents.runtime.arguments import whole_number
 from bmdp_gym import BlockMDPEnv
 
 MAX_EPISODES = 100_000  # all are played side by side

@@ -3,11 +3,13 @@
 import numpy as np
 
 from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
+from bmdp_agents.saving.schema import saved
 
 PENDING_STEPS = 20_000  # episodes are counted in batches, of a size that bounds temporary arrays
 END = 0  # the successor of a last step; state s is successor s + 1
 
 
+@saved("counts", "horizon visits reward_sums reward_squares edges edge_counts _pending _pending_steps")
 class Counts:
     """Visits and rewards as [levels, states, actions], and a sorted list of the transitions seen.
 

@@ -8,6 +8,7 @@ import numpy as np
 from bmdp_agents.learners.counts import Counts
 from bmdp_agents.learners.plans import TIE, Model, plan_greedy, plan_optimistic, plan_search
 from bmdp_agents.protocols import Array, Episode, TabularSpec
+from bmdp_agents.saving.schema import saved
 
 FRONTIER_NOVELTY = 0.2  # an untried action in a state seen 24 times; above it, searching comes first
 LEAST_EARNING = 0.03  # the share of episodes that earn even then
@@ -16,6 +17,7 @@ SETTLED_VISITS = 8  # one more visit to a pair tried this often does not call fo
 REPLAN_GROWTH = 1.1  # a plan is renewed anyway once the data have grown by this factor
 
 
+@saved("frontier-route", "scores visits steps choices counts fewest_visits")
 class Route:
     """A plan being followed, which notes how well known its steps were."""
 
@@ -38,6 +40,11 @@ class Route:
         self.counts[level][state] = self.visits.item(level, state, action)
 
 
+@saved(
+    "frontier-learner",
+    "spec rng counts steps _route _earning_route _earning_values _searching _stint_steps "
+    "_reachable_novelty _search_yield _earning_yield _earning_credit _best_return",
+)
 class FrontierLearner:
     """Alternates between two plans on counts: a search for novelty, and optimistic earning.
 

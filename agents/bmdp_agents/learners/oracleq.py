@@ -13,8 +13,10 @@ from bmdp_agents.learners.steps import (
     table_shape,
 )
 from bmdp_agents.protocols import Episode, TabularSpec
+from bmdp_agents.saving.schema import saved
 
 
+@saved("oracleq", "spec rng learning_rate confidence ceiling q visits")
 class OracleQ:
     """Q starts at the largest return R. After each episode, for each step in order,
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from bmdp_agents.learners.steps import first_ceiling, raised_ceiling, steps
 from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
+from bmdp_agents.saving.schema import saved
 
 OUTCOMES_PER_STEP = 100  # a model of n outcomes is drawn at most every n/100 steps, so time stays linear
 TOLERANCE = 1e-4  # value iteration stops once no value moves by this share of the largest
 MAX_SWEEPS = 1_000  # bounds value iteration on stationary tasks whose discount is near 1
 
 
+@saved("psrl", "spec rng prior_weight ceiling nodes outcomes steps_since_draw drawn_q greedy_q")
 class PSRL:
     """Posterior sampling with a sparse prior, so that its cost follows the data and not the table's size.
 

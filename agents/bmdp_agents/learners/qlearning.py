@@ -4,10 +4,12 @@ import numpy as np
 
 from bmdp_agents.learners.steps import any_best, require_fraction, steps, table_shape
 from bmdp_agents.protocols import Episode, TabularSpec
+from bmdp_agents.saving.schema import saved
 
 ASSUMED_EPISODES = 10_000  # the length of training where the spec does not state it
 
 
+@saved("qlearning", "spec rng learning_rate decay_episodes final_epsilon episodes q")
 class QLearning:
     """Q starts at 0. After each episode, for each step in order, Q ← (1 − α)·Q + α·(r + γ·V′).
 

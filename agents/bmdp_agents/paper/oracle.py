@@ -9,8 +9,10 @@ import numpy as np
 
 from bmdp_agents.decoders import make_decoder
 from bmdp_agents.protocols import NONE, Array, DynamicsDecoder, Episode, Experience, Trajectory
+from bmdp_agents.saving.schema import saved
 
 
+@saved("decoding-functions")
 @dataclass(frozen=True)
 class Decoding:
     """f, one function per level: a fitted decoder, then a table from its clusters to the learner's states.
@@ -52,6 +54,7 @@ class Decoding:
         return observations if self.shown is None else observations * self.shown
 
 
+@saved("oracle", "hide_level decoder n_states n_levels")
 class Oracle:
     """Turns trajectories into decoding functions. No fit knows of another, so labels may be permuted."""
 

@@ -8,21 +8,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from bmdp_agents.arguments import checked_levels, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.paper.oracle import Oracle
 from bmdp_agents.paper.sampling import Policy, SamplingRoutine
 from bmdp_agents.paper.schedule import make_schedule
 from bmdp_agents.paper.standards import DECODER_DELTA, DECODER_ERROR, LabelStandards
-from bmdp_agents.parts import LearnerSlot
 from bmdp_agents.protocols import Array, Episode, LearnerFactory, Trajectory
-from bmdp_agents.runtime.arguments import checked_levels, whole_number
-from bmdp_agents.runtime.loop import checked_action
+from bmdp_agents.running.collector import checked_action
+from bmdp_agents.running.learner_slot import LearnerSlot
+from bmdp_agents.saving.schema import saved
 
 MAX_BUDGET = 10_000_000  # trajectories: tens of minutes on the smallest lock, and far more on anything else
 
 logger = logging.getLogger(__name__)
 
 
+@saved(
+    "pac-agent",
+    "n_states schedule values _oracle _no_standards _slot _candidates _total_return _evaluations _updates "
+    "_routine _playing",
+)
 class PACAgent(Agent):
     """Finds an ε-optimal policy with probability 1 − δ, given a good enough decoder and learner.
 

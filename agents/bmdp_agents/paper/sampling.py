@@ -8,8 +8,10 @@ from bmdp_agents.paper.oracle import Decoding, Oracle
 from bmdp_agents.paper.schedule import Schedule
 from bmdp_agents.paper.standards import LabelStandards
 from bmdp_agents.protocols import Array, Episode, Trajectory
+from bmdp_agents.saving.schema import saved
 
 
+@saved("decoded-policy")
 @dataclass(frozen=True)
 class Policy:
     """π∘f: a policy on states, applied to decoded observations."""
@@ -24,6 +26,7 @@ class Policy:
         return self.actions[levels, self.decoding(observations, levels)]
 
 
+@saved("sampling-routine", "oracle schedule rng standards policies decoding training test rounds_left")
 class SamplingRoutine:
     """Simulates one trajectory of a tabular policy π, as if the states could be seen. The paper's loop is
 

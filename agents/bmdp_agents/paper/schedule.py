@@ -3,9 +3,11 @@
 import math
 from dataclasses import asdict, dataclass
 
-from bmdp_agents.runtime.arguments import whole_number
+from bmdp_agents.arguments import whole_number
+from bmdp_agents.saving.schema import saved
 
 
+@saved("pac-schedule")
 @dataclass(frozen=True)
 class Schedule:
     restarts: int  # N

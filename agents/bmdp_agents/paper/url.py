@@ -2,23 +2,29 @@
 
 import math
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from bmdp_agents.arguments import checked_levels, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.decoders import DECODERS
 from bmdp_agents.learners import OracleQ
 from bmdp_agents.learners.steps import require_fraction
+from bmdp_agents.names import resolve
 from bmdp_agents.paper.oracle import Decoding, Oracle
 from bmdp_agents.paper.standards import LabelStandards
 from bmdp_agents.protocols import Array, Experience, Trajectory
-from bmdp_agents.runtime.arguments import checked_levels, whole_number
+from bmdp_agents.saving.schema import saved
 
 MAX_TRAINING_NUMBERS = 25_000_000  # 200 MB as the float64 that clusterers fit; images reach it early
 
 
+@saved(
+    "url-agent",
+    "n_states batch batch_growth stability max_training updates_per_refit learner stable_after _oracle "
+    "_standards _decoding _training _fitted_on _numbers _updates_due _trajectories",
+)
 class URLAgent(Agent):
     """OracleQ on the labels of one decoder for all levels, which is refitted until it is stable.
 
@@ -72,7 +78,7 @@ class URLAgent(Agent):
         )
         name = decoder if isinstance(decoder, str) else None
         if name in ("kmeans", "dbscan"):
-            decoder = partial(resolve_name(DECODERS[name]), standardise=standardise)
+            decoder = partial(resolve(name, "decoder", DECODERS), standardise=standardise)
         # The paper's clusterers would find the levels, not the states, in observations that show the level.
         hide_level = pool_levels and name in ("kmeans", "dbscan", "gmm")
         self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels, hide_level)

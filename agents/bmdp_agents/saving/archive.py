@@ -1,11 +1,11 @@
 """The zip file: a manifest, the state as JSON, its arrays, and a skops file for each estimator.
 
-    manifest.json       format, version, the saved class, the user's metadata
+    manifest.json       format, version, the saved part's name, the user's metadata
     state.json          the object graph; see `encoding`
     arrays.npys         .npy files, one after another
     estimators/N.skops
 
-To change what a saved class holds, or to move it, raise `FORMAT_VERSION` and add a step to `MIGRATIONS`.
+A released format stays readable: the next raises `FORMAT_VERSION`, and gets a module like `v1`.
 """
 
 import json
@@ -13,7 +13,7 @@ import os
 import secrets
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +24,7 @@ import numpy as np
 from bmdp_agents.protocols import Array
 
 FORMAT = "bmdp-gym"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 8 * 2**30  # of all members, unpacked
 MAX_MEMBER_BYTES = {"manifest.json": 2**20, "state.json": 2**29}  # parsed JSON takes many times its size
 
@@ -36,10 +36,7 @@ class Contents:
     state: Any = None
     arrays: list[Array] = field(default_factory=list)
     estimators: list[bytes] = field(default_factory=list)
-
-
-# MIGRATIONS[v] rewrites the contents of version v, in place, as version v + 1.
-MIGRATIONS: dict[int, Callable[[Contents], None]] = {}
+    version: int = FORMAT_VERSION
 
 
 def write(path: FilePath, kind: str, contents: Contents, metadata: dict[str, Any]) -> Path:
@@ -83,15 +80,12 @@ def read_manifest(path: FilePath) -> dict[str, Any]:
 
 
 def read(path: FilePath) -> Contents:
-    """The contents, brought up to the present version."""
     with _opened(path) as (archive, manifest):
-        contents = Contents(json.loads(archive.read("state.json")))
+        contents = Contents(json.loads(archive.read("state.json")), version=manifest["version"])
         with archive.open("arrays.npys") as stream:
             for _ in range(manifest["arrays"]):
                 contents.arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
         contents.estimators = [archive.read(f"estimators/{n}.skops") for n in range(manifest["estimators"])]
-        for version in range(manifest["version"], FORMAT_VERSION):
-            MIGRATIONS[version](contents)
         return contents
 
 
@@ -128,7 +122,11 @@ def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                 f"it has format version {manifest['version']}, which is newer than this release's "
                 f"{FORMAT_VERSION}. Upgrade bmdp-gym."
             )
-        if not isinstance(manifest["metadata"], dict) or not isinstance(manifest["class"], str):
+        if (
+            manifest["version"] < 1
+            or not isinstance(manifest["metadata"], dict)
+            or not isinstance(manifest["class"], str)
+        ):
             raise Refused("its manifest is damaged")
         yield archive, manifest
 

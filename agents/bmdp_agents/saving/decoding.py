@@ -4,15 +4,18 @@ import array
 import collections
 import enum
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
 
 from bmdp_agents.saving.archive import Contents, Refused
+from bmdp_agents.saving.catalogue import declared_as
 from bmdp_agents.saving.encoding import Node
-from bmdp_agents.saving.trust import OwnParts, load_estimator, short_name, trusted
+from bmdp_agents.saving.own_parts import OwnParts
+from bmdp_agents.saving.schema import declaration_of, is_declared
+from bmdp_agents.saving.trust import CALLABLE_MODULES, load_estimator, search_tree, short_name, trusted
 
 BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
@@ -25,7 +28,7 @@ class Rebuilder:
         self.contents = contents
         self.own = own
         self.shared: dict[int, Any] = {}
-        self.objects: list[Any] = []
+        self.parts: list[Any] = []  # the declared ones, innermost first
         self.builders: dict[str, Callable[[Node], Any]] = {
             "ref": lambda node: self.shared[node["to"]],
             "list": lambda node: self._filled(node, []),
@@ -53,6 +56,9 @@ class Rebuilder:
             "enum": lambda node: self._class(node, enum.Enum)[node["member"]],
             "namedtuple": lambda node: tuple.__new__(self._class(node, tuple), self.rebuild(node["items"])),
             "estimator": lambda node: load_estimator(contents.estimators[node["index"]]),
+            "search_tree": lambda node: search_tree(*self.rebuild(node["arguments"])),
+            "part_class": lambda node: self._part_class(node["name"]),
+            "part": self._object,
             "object": self._object,
         }
 
@@ -119,12 +125,40 @@ class Rebuilder:
             raise Refused(f"{node['class']} is not the class that it was when the file was saved")
         return kind
 
+    def _part_class(self, name: str) -> type:
+        cls = declared_as(name).cls
+        if not CALLABLE_MODULES.fullmatch(cls.__module__):
+            raise Refused(f"it would call {name!r}, which is no part of this release that files may call")
+        return cls
+
     def _object(self, node: Node) -> Any:
-        instance = self._noted(node, object.__new__(self._class(node, object)))
-        for key, attribute in node["attributes"].items():
+        cls = declared_as(node["name"]).cls if node["kind"] == "part" else self._class(node, object)
+        instance = self._noted(node, object.__new__(cls))
+        fields, attributes = self._values(node.get("fields", {})), self._values(node.get("attributes", {}))
+        return self._set_state(
+            instance, fields, attributes, () if is_declared(cls) else node.get("unset", ())
+        )
+
+    def _values(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        return {key: self.rebuild(node) for key, node in nodes.items()}
+
+    def _set_state(
+        self, instance: Any, fields: dict[str, Any], attributes: dict[str, Any], unset: Collection[str]
+    ) -> Any:
+        declared = declaration_of(type(instance))
+        homes = declared.fields if declared else {}
+        missing = homes.keys() - {*fields, *unset, *(declared.optional if declared else ())}
+        faults = [f"has the unknown field {field!r}" for field in sorted(fields.keys() - homes.keys())]
+        faults += [f"lacks the field {field!r}" for field in sorted(missing)]
+        if faults:
+            raise Refused(
+                f"its {declared.name if declared else type(instance).__name__} {' and '.join(faults)}"
+            )
+        for key, value in (attributes | {homes[field]: value for field, value in fields.items()}).items():
             if isinstance(slot := getattr(type(instance), key, None), MemberDescriptorType):
-                slot.__set__(instance, self.rebuild(attribute))
+                slot.__set__(instance, value)
             else:
-                vars(instance)[key] = self.rebuild(attribute)
-        self.objects.append(instance)
+                vars(instance)[key] = value
+        if declared:
+            self.parts.append(instance)
         return instance

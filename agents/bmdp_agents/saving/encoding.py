@@ -1,9 +1,12 @@
 """Turns an object graph into JSON data.
 
-None, booleans, numbers, strings and lists of values stand for themselves. Anything else is a JSON object with
-a "kind". A value that is reached twice has an "id", and later comes as {"kind": "ref", "to": id}.
-An instance of a class is {"kind": "object", "class": "module:Name", "attributes": {...}}; it leaves out the
-attributes in its class's `_unsaved`, which fall back on the class's defaults.
+None, booleans, numbers and strings stand for themselves, and a list for a tuple. Anything else is a JSON
+object with a "kind". A value that is reached twice has an "id", and later comes as {"kind": "ref", "to": id}.
+
+    {"kind": "part", "name": ..., "fields": {...}}                     one of ours, as `schema` declares it
+    {"kind": "object", "class": "module:Name", "attributes": {...}}    a user's, or scikit-learn's
+
+A user's subclass of a part has "fields" too, and a part has the "attributes" that a user has added to it.
 """
 
 import array
@@ -16,14 +19,10 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.saving.archive import Contents
+from bmdp_agents.saving.schema import Declaration, declaration_of, is_declared, unsaved
 from bmdp_agents.saving.trust import LIBRARIES, dump_estimator, is_definition, is_trusted, name_of
 
 PLAIN = (type(None), bool, int, float, str)
-# Attributes that hold a part which the agent never changes: a user's own is passed to `load`, not saved.
-ROLES = {
-    ("bmdp_agents.features:Encoder", "features"): "features",
-    ("bmdp_agents.parts:LearnerSlot", "factory"): "learner",
-}
 
 Node = dict[str, Any]
 
@@ -110,11 +109,15 @@ class Encoder:
         if is_definition(value):
             if name_of(value).startswith("bmdp_agents.") and not is_trusted(value, as_value=True):
                 raise TypeError(f"Cannot save a reference to {name_of(value)}, since loading would refuse it")
+            if isinstance(value, type) and is_declared(value) and (declared := declaration_of(value)):
+                return {"kind": "part_class", "name": declared.name}
             return {"kind": "definition", "name": name_of(value)}
         return None
 
     def _object(self, value: Any) -> Node:
         name = name_of(type(value))
+        if name.startswith("bmdp_agents.") and not is_declared(type(value)):
+            raise TypeError(f"Cannot save an instance of {name}, which declares no state with `schema.saved`")
         if isinstance(value, enum.Enum):
             return {"kind": "enum", "class": name, "member": value.name}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -126,15 +129,42 @@ class Encoder:
             self.contents.estimators.append(data)
             return {"kind": "estimator", "index": len(self.contents.estimators) - 1}
         # Other estimators, such as a pipeline with a user's step, are taken apart like any object.
-        attributes = {}
-        for key, attribute in _attributes(value).items():
-            if (name, key) in ROLES:
-                attributes[key] = self._part(ROLES[name, key], attribute)
-            else:
-                attributes[key] = self.encode(attribute)
-        return {"kind": "object", "class": name, "attributes": attributes}
+        declared, attributes = declaration_of(type(value)), _attributes(value)
+        node: Node = {"kind": "object", "class": name}
+        if declared:
+            node = {"kind": "part", "name": declared.name} if declared.cls is type(value) else node
+            node |= self._fields(value, declared)
+            attributes = {
+                key: each for key, each in attributes.items() if key not in declared.fields.values()
+            }
+        if attributes:
+            node["attributes"] = {key: self._attribute(value, each) for key, each in attributes.items()}
+        return node
 
-    def _part(self, role: str, part: Any) -> Any:
+    def _fields(self, part: Any, declared: Declaration) -> Node:
+        fields, skipped = {}, _skipped(part)
+        for field, attribute in declared.fields.items():
+            if attribute not in skipped and hasattr(part, attribute):
+                value, role = getattr(part, attribute), declared.roles.get(field)
+                fields[field] = self._own_or_ours(role, value) if role else self.encode(value)
+        unset = sorted(declared.fields.keys() - fields.keys() - declared.optional)
+        if unset and declared.cls is type(part):  # a user's subclass is free to leave some out
+            raise TypeError(f"Cannot save a {declared.cls.__name__} that lacks {', '.join(unset)}")
+        return {"fields": fields, "unset": unset} if unset else {"fields": fields}
+
+    def _attribute(self, owner: Any, value: Any) -> Any:
+        is_tree = name_of(type(value)).startswith("sklearn.") and type(value).__name__ in (
+            "KDTree",
+            "BallTree",
+        )
+        if not (is_tree and isinstance(getattr(owner, "effective_metric_", None), str)):
+            return self.encode(value)
+        settings = owner.leaf_size, owner.effective_metric_, owner.effective_metric_params_
+        arguments = type(value).__name__, np.array(value.data), *settings
+        return {"kind": "search_tree", "arguments": self.encode(arguments)}
+
+    def _own_or_ours(self, role: str, part: Any) -> Any:
+        """A part that the agent never changes. A user's own is passed to `load`, not saved."""
         is_transform = inspect.ismethod(part) and part.__name__ == "transform"
         core = part.__self__ if is_transform else part.func if type(part) is functools.partial else part
         definition = core if is_definition(core) else type(core)
@@ -146,7 +176,11 @@ class Encoder:
 
 def _attributes(value: Any) -> dict[str, Any]:
     kind = type(value)
-    loadable = kind.__module__.partition(".")[0] not in (*LIBRARIES, "torch") or is_trusted(kind)
+    loadable = (
+        kind.__module__.partition(".")[0] not in (*LIBRARIES, "torch")
+        or is_trusted(kind)
+        or is_declared(kind)
+    )
     has_attributes = hasattr(value, "__dict__") or hasattr(kind, "__slots__")
     if not (loadable and has_attributes and kind.__new__ is object.__new__):
         raise TypeError(
@@ -155,11 +189,9 @@ def _attributes(value: Any) -> dict[str, Any]:
         )
     state: Any = object.__getstate__(value)  # a pair, if the class has slots
     in_dict, in_slots = state if type(state) is tuple else (state, {})
-    attributes = (in_dict or {}) | in_slots
-    if kind.__module__.startswith("sklearn.") and attributes.get("_fit_method") in ("kd_tree", "ball_tree"):
-        # skops does not vouch for scikit-learn's search trees, and brute force finds the same neighbours.
-        attributes = attributes | {"_fit_method": "brute", "_tree": None}
-    unsaved = {name for base in kind.__mro__ for name in vars(base).get("_unsaved", ())}
-    if hasattr(value, "_unsaved_now"):
-        unsaved |= set(value._unsaved_now())
-    return {key: attribute for key, attribute in attributes.items() if key not in unsaved}
+    skipped = _skipped(value)
+    return {key: attribute for key, attribute in ((in_dict or {}) | in_slots).items() if key not in skipped}
+
+
+def _skipped(value: Any) -> set[str]:
+    return unsaved(type(value)) | set(value._unsaved_now() if hasattr(value, "_unsaved_now") else ())

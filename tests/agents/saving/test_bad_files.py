@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import sys
 import threading
 import zipfile
@@ -10,11 +11,16 @@ import pytest
 from bmdp_agents import Agent, TabularAgent
 from bmdp_agents.saving import archive
 from tests.agents.toys import lock
+from tests.compat.cases import FOLDER
 
 
 @pytest.fixture
 def path(tmp_path):
-    return TabularAgent(lock(emission="latent"), seed=0).learn(episodes=5).save(tmp_path / "agent.zip")
+    return (
+        TabularAgent(lock(emission="latent"), "oracleq", seed=0)
+        .learn(episodes=5)
+        .save(tmp_path / "agent.zip")
+    )
 
 
 def edit(path, name, change):
@@ -56,14 +62,27 @@ def test_missing_foreign_and_newer_files_are_told_apart(path, tmp_path):
         Agent.load(path)
 
 
-def test_an_older_version_is_migrated(path, monkeypatch):
-    def rename(contents):
-        attributes = contents.state["attributes"]
-        attributes["episodes_played"] = attributes["num_episodes"]
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"visits":', b'"calls":', "oracleq has the unknown field 'calls' and lacks the field 'visits'"),
+        (b'"discount":1.0,"seed":0,', b'"discount":1.0,', "tabular-agent lacks the field 'seed'"),
+        (b'"timesteps":', b'"mood":1,"timesteps":', "progress has the unknown field 'mood'"),
+        (b'"name":"progress"', b'"name":"regress"', "'regress', which is no part of this release"),
+        (b'"part","name":"progress"', b'"part_class","name":"tabular-agent"', "would call 'tabular-agent'"),
+    ],
+)
+def test_a_missing_or_unknown_field_or_part_is_refused_by_name(path, old, new, message):
+    edit(path, "state.json", lambda text: text.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        Agent.load(path)
 
-    monkeypatch.setattr(archive, "FORMAT_VERSION", 2)
-    monkeypatch.setitem(archive.MIGRATIONS, 1, rename)
-    assert Agent.load(path).episodes_played == 5
+
+def test_so_is_an_attribute_that_a_file_of_format_1_lacks(tmp_path):
+    path = shutil.copy(FOLDER / "agents" / "tabular-oracleq.zip", tmp_path)
+    edit(path, "state.json", lambda text: text.replace(b'"ceiling":', b'"roof":'))
+    with pytest.raises(ValueError, match="oracleq lacks the field 'ceiling'"):
+        Agent.load(path)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +90,7 @@ def test_an_older_version_is_migrated(path, monkeypatch):
     [
         "my_module:Thing",
         "builtins:print",
-        "bmdp_agents.parts:resolve_learner",
+        "bmdp_agents.running.learner_slot:resolve_learner",
         "bmdp_agents.cli:main",
         "bmdp_agents.decoders:make_decoder",
         "bmdp_agents.paper.url:resolve_name",

@@ -3,10 +3,12 @@
 import numpy as np
 
 from bmdp_agents.protocols import Array, Experience
+from bmdp_agents.saving.schema import saved
 
 BLOCK_ROWS = 512  # most features drop out within the first block
 
 
+@saved("auto-backdrop", "fixed values varying")
 class Backdrop:
     """`fixed` columns have one value at each level, `values` [levels, fixed]. The others are `varying`."""
 

@@ -13,6 +13,7 @@ from bmdp_agents.decoders.auto.arrays import (
 )
 from bmdp_agents.decoders.auto.noise import Metric, fit_metric
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 MAX_ROUNDS = 8
 LARGE = 2**20  # entries; a large fit gets half the rounds, and the next goes on from there
@@ -24,6 +25,11 @@ OUTLIER_SHARE = 0.6  # of the squared distance between states
 LONE_SHARE = 0.1  # with more rows than this alone in their group, new states are still turning up
 
 
+@saved(
+    "auto-blocks",
+    "columns pool_levels separated round_in_levels clean metric means sizes misfit _reach _bias _weights "
+    "_biases",
+)
 class Blocks:
     """Nearest-mean decoding in a learned metric. `watch` adds a state at its first observation."""
 

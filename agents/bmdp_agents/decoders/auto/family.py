@@ -5,8 +5,10 @@ import numpy as np
 from bmdp_agents.decoders.auto.arrays import in_chunks
 from bmdp_agents.decoders.mixtures import fit_mixture
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 
+@saved("auto-components", "family columns mixture n_states")
 class Components:
     """A mixture of one family, on the columns that vary within a level."""
 

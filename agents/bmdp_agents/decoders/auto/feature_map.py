@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import squared_distances, top_directions
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 MAX_LINEAR = 128  # wider observations keep this many principal directions
 MAX_KERNEL = 96
@@ -11,6 +12,7 @@ LANDMARKS = 320
 NEAR_SHARE = 0.1  # the kernel falls to 1/e at the distance that this share of pairs lie within
 
 
+@saved("auto-feature-map", "columns centre scales landmarks mean basis", optional="width")
 class FeatureMap:
     """Uncorrelated features with mean 0, in falling order of variance. Units do not matter."""
 

@@ -12,6 +12,7 @@ from bmdp_agents.decoders.auto.control import Steps
 from bmdp_agents.decoders.auto.directions import projections
 from bmdp_agents.decoders.auto.feature_map import FeatureMap
 from bmdp_agents.protocols import Array, Experience
+from bmdp_agents.saving.schema import saved
 
 IDEAS = ("directions", "boundaries", "merge", "kernel")
 MAX_GUIDED_STATES = 12
@@ -127,6 +128,7 @@ class Search:
                 yield proposal
 
 
+@saved("auto-guided", "map n_states score clean _weights _biases")
 class Guided:
     """The linear classifier that a search arrived at."""
 

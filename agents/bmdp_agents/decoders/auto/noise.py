@@ -11,6 +11,7 @@ from bmdp_agents.decoders.auto.arrays import combine, group_means, top_direction
 from bmdp_agents.decoders.auto.offsets import fit_offsets
 from bmdp_agents.decoders.auto.span import idle_directions
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 FLOOR = 1e-5  # the least noise variance, as a share of the feature's whole variance
 TRIM, TRIMMED_VARIANCE = 3.0, 0.97  # deviations beyond 3σ may be a rare state; a Gaussian keeps this variance
@@ -25,6 +26,7 @@ LOUD_CANDIDATES = 12
 LOUD_VARIANCE = 3.0  # a direction this much noisier than the rest is scaled down
 
 
+@saved("auto-metric")
 @dataclass(frozen=True)
 class Metric:
     """Maps an observation at a level to coordinates with unit noise."""

@@ -11,8 +11,9 @@ from bmdp_agents.decoders.auto.geometry import Geometric, fit_geometric
 from bmdp_agents.decoders.auto.guided import IDEAS, MAX_GUIDED_STATES, Guided, fit_guided
 from bmdp_agents.decoders.auto.table import Table
 from bmdp_agents.decoders.auto.warning import moves_smoothly, warn_of_no_blocks
-from bmdp_agents.decoders.sampling import balanced_sample
+from bmdp_agents.experience.sampling import balanced_sample
 from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.saving.schema import saved
 
 SAMPLE_ROWS = 3_000  # a fit sees this many rows, or a few for each cell if that is more
 GUIDED_ROWS = 2_000
@@ -30,6 +31,11 @@ UNDECIDED = 0.8  # a wider interval for that share leaves no chance of overturni
 WARNING_ROWS = 4_000
 
 
+@saved(
+    "auto-decoder",
+    "without pool_levels leader clean surprised _geometric _guided _rows_seen _next_contest _warned",
+    optional="_backdrop",
+)
 class AutoDecoder:
     """Needs no number of states, noise level or kind of data. `clean` says whether it found clean blocks.
 

@@ -5,6 +5,7 @@ import numpy as np
 from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.decoders.auto.grouping import MAX_STATES
 from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.saving.schema import saved
 
 REPEATED_SHARE = 0.3  # the least share of observations that were seen before
 PREDICTABLE_SHARE = 0.25  # how often the same observation and action must lead to the same observation
@@ -22,6 +23,7 @@ def is_noise_free(experience: Experience, ids: Array) -> bool:
     return bool(again.any() and same[again].mean() >= PREDICTABLE_SHARE)
 
 
+@saved("auto-table", "backdrops rows")
 class Table:
     """Looks observations up. One that was never seen goes to the nearest that was."""
 

@@ -6,6 +6,7 @@ from scipy.special import betaln
 from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily, compared_columns
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 # Beta priors on a bit's frequency in a state: fixed by the state; the same but seldom on, as in a one-hot;
 # and anything.
@@ -13,6 +14,7 @@ ON = np.array([0.001, 0.0002, 0.5])
 OFF = np.array([0.001, 0.002, 0.5])
 
 
+@saved("bernoulli-family", "columns middles")
 class Bernoulli(ColumnwiseFamily):
     """A bit is on when it is above the middle of its column's range."""
 

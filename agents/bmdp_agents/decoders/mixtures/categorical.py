@@ -6,12 +6,14 @@ from scipy.special import gammaln
 from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 # Total weight of a Dirichlet prior on a column's frequencies in a state: one value, a favourite, or anything.
 CONCENTRATIONS = np.array([0.002, 1.0, 4.0])
 MAX_CODES = 256  # more than this is continuous data, whose one-hot would take memory quadratic in its size
 
 
+@saved("categorical-family", "edges one_hots prior")
 class Categorical(ColumnwiseFamily):
     """Every distinct value is a code. One not seen in training counts as the nearest that was."""
 

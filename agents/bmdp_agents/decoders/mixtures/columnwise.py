@@ -6,6 +6,7 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 IRRELEVANT_SHARES = (0.9, 0.5, 0.05)  # nearly all columns may be distractors, or nearly none
 FAVOURITE_SHARE = 0.9  # relevant columns tend to be of one kind
@@ -18,6 +19,7 @@ def compared_columns(Z: Array) -> Array:
     return spaced_rows(np.flatnonzero((Z[0] != Z).any(axis=0)), MAX_COMPARED)
 
 
+@saved("columnwise-family", "irrelevant_per_row pooled_means beliefs")
 class ColumnwiseFamily(Family):
     """Each column either has one distribution for all states, or one per state, drawn from one of T priors.
 

@@ -8,8 +8,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bmdp_agents.decoders.mixtures.mixture import fit_mixture
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 
+@saved(
+    "mixture-clusterer",
+    "random_state",
+    optional="n_features_in_ mixture_ labels_ n_components_ log_evidence_",
+)
 class MixtureClusterer(ClusterMixin, BaseEstimator):
     """A mixture that chooses its number of components.
 
@@ -36,36 +42,42 @@ class MixtureClusterer(ClusterMixin, BaseEstimator):
         return self.mixture_.predict(validate_data(self, X, reset=False))
 
 
+@saved("gaussian-clusterer")
 class GaussianClusterer(MixtureClusterer):
     """For a mean per state plus noise of one size in every direction."""
 
     family = "gaussian"
 
 
+@saved("bernoulli-clusterer")
 class BernoulliClusterer(MixtureClusterer):
     """For bits."""
 
     family = "bernoulli"
 
 
+@saved("subspace-clusterer")
 class SubspaceClusterer(MixtureClusterer):
     """For rows that lie near a subspace per state."""
 
     family = "subspace"
 
 
+@saved("categorical-clusterer")
 class CategoricalClusterer(MixtureClusterer):
     """For codes, one column per variable."""
 
     family = "categorical"
 
 
+@saved("poisson-clusterer")
 class PoissonClusterer(MixtureClusterer):
     """For counts."""
 
     family = "poisson"
 
 
+@saved("dirichlet-clusterer")
 class DirichletClusterer(MixtureClusterer):
     """For rows of proportions."""
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 
+@saved("linear-rule")
 @dataclass(frozen=True)
 class Rule:
     """Log densities of K components, up to a term that they share, as a linear function of encoded rows."""

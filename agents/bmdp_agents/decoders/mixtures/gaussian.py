@@ -4,11 +4,13 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 # Hypotheses on the noise's variance over that of the states' means.
 NOISE_RATIOS = np.array([3, 1, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-5, 1e-8])
 
 
+@saved("gaussian-family", "centre scale scatter n_columns n_values")
 class Gaussian(Family):
     """Means and the noise level are integrated out. Terms are [K, 2, ratios]: scatter explained, and cost."""
 

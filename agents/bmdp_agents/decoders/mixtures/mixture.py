@@ -13,6 +13,7 @@ from bmdp_agents.decoders.mixtures.poisson import Poisson
 from bmdp_agents.decoders.mixtures.search import MAX_COMPONENTS, search
 from bmdp_agents.decoders.mixtures.subspace import Subspace
 from bmdp_agents.protocols import NONE, Array
+from bmdp_agents.saving.schema import saved
 
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,
@@ -24,6 +25,7 @@ FAMILIES: dict[str, type[Family]] = {
 }
 
 
+@saved("mixture", "n_features log_evidence labels n_components _family _rule")
 class Mixture:
     """A fitted mixture.
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, continuous_columns, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 NOISES = np.geomspace(1e-7, 0.5, 24)  # hypotheses on the noise's variance, where the data's is 1
 MAX_RANK = 12
@@ -18,6 +19,7 @@ LINK_FLOOR = 0.02  # links weaker than this share of the strongest are all noise
 CENTRE_SLACK = 8  # column means may vary this many times more than chance has them do on average
 
 
+@saved("subspace-rule")
 @dataclass(frozen=True)
 class SubspaceRule(Rule):
     """Linear in the squared coordinates along every component's axes."""
@@ -29,6 +31,7 @@ class SubspaceRule(Rule):
         return (along * along).dot(self.weights) + self.bias
 
 
+@saved("subspace-family", "centre projection n_columns freedom baseline")
 class Subspace(Family):
     """Probabilistic PCA per state. Terms are [K, noises, ranks]: the gain over pure noise, by Laplace."""
 

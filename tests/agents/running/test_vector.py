@@ -43,7 +43,7 @@ def test_no_transition_crosses_a_reset(vector, ending, horizon):
         assert (action[1:] == each.actions + 1).all() and (step[1:] == each.rewards).all()
         assert each.terminated == (step[-1] != 16 and ending == "terminated")
     assert agent.num_episodes == sum(each.observations[-1, 1] != 16 for each in agent.heard) >= 20
-    pending = sum(len(each.actions) for each in agent._running.values())
+    pending = sum(len(each.actions) for each in agent._progress.running.values())
     assert agent.num_timesteps == sum(len(each.actions) for each in agent.heard) + pending
 
 

@@ -1,30 +1,29 @@
 """Holds an agent's tabular learner, whether ours or a user's."""
 
 import functools
-import pkgutil
-from array import array
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bmdp_agents.learners import LEARNERS
-from bmdp_agents.protocols import Array, Episode, LearnerFactory, TabularLearner, TabularSpec
+from bmdp_agents.names import resolve
+from bmdp_agents.protocols import (
+    Array,
+    Episode,
+    LearnerFactory,
+    RelearningLearner,
+    TabularLearner,
+    TabularSpec,
+)
+from bmdp_agents.running.journal import Journal
+from bmdp_agents.saving.schema import saved
 
 
 def resolve_learner(learner: str | LearnerFactory) -> LearnerFactory:
     """The factory for a name in `LEARNERS`, for `module:Name`, or the factory itself."""
     if isinstance(learner, str):
-        if learner in LEARNERS:
-            return LEARNERS[learner]
-        if ":" not in learner:
-            raise ValueError(
-                f"Unknown learner {learner!r}. Choose from {', '.join(LEARNERS)} or module:Name."
-            )
-        try:
-            learner = pkgutil.resolve_name(learner)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"Cannot load the learner {learner!r}: {error}") from error
+        learner = resolve(learner, "learner", LEARNERS)
     if not callable(learner):
         raise TypeError(
             f"learner must be a name, or a class or function to call as learner(spec, rng), not {learner!r}"
@@ -36,42 +35,12 @@ def _unwrapped(factory: Any) -> Any:
     return _unwrapped(factory.func) if isinstance(factory, functools.partial) else factory
 
 
-class Journal:
-    """Every call that has changed a learner since it was built, in flat arrays."""
-
-    def __init__(self, rng_state: Any) -> None:
-        self.rng_state = rng_state
-        self.acts = array("i")  # level, state, level, state, ...
-        self.updates = array("q")  # for each update: len(acts) by then, its steps, whether it terminated
-        self.states, self.actions, self.rewards = array("i"), array("i"), array("d")
-
-    def add(self, episode: Episode) -> None:
-        self.states.extend(episode.states.tolist())
-        self.actions.extend(episode.actions.tolist())
-        self.rewards.extend(episode.rewards.tolist())
-        self.updates.extend((len(self.acts), len(episode.actions), bool(episode.terminated)))
-
-    def replay(self, learner: TabularLearner) -> None:
-        states, actions = np.array(self.states, np.int64), np.array(self.actions, np.int64)
-        rewards = np.array(self.rewards)
-        acted = step = 0
-        for count, (acts, steps, terminated) in enumerate(np.reshape(self.updates, (-1, 3)).tolist()):
-            self._replay_acts(learner, acted, acts)
-            taken, visited = slice(step, step + steps), slice(step + count, step + count + steps + 1)
-            learner.update(Episode(states[visited], actions[taken], rewards[taken], bool(terminated)))
-            acted, step = acts, step + steps
-        self._replay_acts(learner, acted, len(self.acts))
-
-    def _replay_acts(self, learner: TabularLearner, start: int, stop: int) -> None:
-        for position in range(start, stop, 2):
-            learner.act(self.acts[position], self.acts[position + 1])
-
-
+@saved("learner-slot", "factory rng journal spec grows", optional="learner", roles={"factory": "learner"})
 class LearnerSlot:
     """Builds a learner and passes calls on to it.
 
     A user's learner cannot be saved without pickle. Its calls are journalled instead and replayed on
-    loading, which is exact provided that `act` and `update` are called through the slot.
+    loading, which is exact provided that it is called through the slot.
     """
 
     learner: TabularLearner  # there once `rebuild` has run
@@ -87,6 +56,11 @@ class LearnerSlot:
     def is_ours(self) -> bool:
         return getattr(_unwrapped(self.factory), "__module__", "").startswith("bmdp_agents.")
 
+    @property
+    def relearns(self) -> bool:
+        """Whether the learner takes relabelled episodes itself, and so need not be rebuilt for them."""
+        return callable(getattr(self.learner, "relearn", None))
+
     def rebuild(self, spec: TabularSpec, episodes: Iterable[Episode] = ()) -> None:
         """Build the learner anew and replay episodes to it. If that fails, the old learner stays."""
         journal = None if self.is_ours else Journal(self.rng.bit_generator.state)
@@ -98,8 +72,8 @@ class LearnerSlot:
         self.spec, self.learner, self.journal = spec, learner, journal
         self.grows = bool(getattr(learner, "grows", False))
 
-    def restore(self) -> None:
-        """After loading, bring a user's learner back to where it was."""
+    def _after_load(self) -> None:
+        """Bring a user's learner back to where it was."""
         if self.journal:
             latest = self.rng.bit_generator.state
             self.rng.bit_generator.state = self.journal.rng_state
@@ -129,6 +103,13 @@ class LearnerSlot:
         self.learner.update(episode)
         if self.journal:
             self.journal.add(episode)
+
+    def relearn(self, episodes: Iterable[Episode]) -> None:
+        if self.journal:
+            episodes = list(episodes)
+        cast(RelearningLearner, self.learner).relearn(episodes)
+        if self.journal:
+            self.journal.add_relearning(list(episodes))
 
     def _build(self, spec: TabularSpec) -> TabularLearner:
         learner = self.factory(spec, self.rng)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 
+@saved("encoder", "features", roles={"features": "features"})
 class Encoder:
     """Wraps a fitted transformer, or a callable, from flat observations [n, d] to features [n, k]."""
 

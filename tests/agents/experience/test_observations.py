@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bmdp_agents import DecodingAgent
-from bmdp_agents.runtime.observations import ObservationReader
+from bmdp_agents.experience.observations import ObservationReader
 from tests.agents.toys import greedy_value, lock
 
 shapes = st.lists(st.integers(1, 3), max_size=3).map(tuple)

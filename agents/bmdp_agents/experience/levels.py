@@ -1,10 +1,12 @@
 """Learns to read the level from an observation, for `predict` calls that do not carry it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bmdp_agents.protocols import NONE, Array
+from bmdp_agents.saving.schema import saved
 
 SAMPLE_BYTES = 32 * 2**20  # 32 episodes of 500 levels with 512 features
 SAMPLE_EPISODES = 128  # plenty for a mean per level
@@ -60,6 +62,7 @@ def _principal_axes(rows: Array) -> tuple[Array, Array]:
     return variances, axes @ rows / np.sqrt(variances)[:, None] if wide else axes
 
 
+@saved("level-reader", "horizon rng sample episodes")
 class LevelReader:
     """Keeps a bounded, even sample of episodes, and fits on it only when asked for a level."""
 
@@ -112,6 +115,7 @@ class LevelReader:
         return discriminant, np.inf if all_seen else STRANGE * (1 + float(distances.max()))
 
 
+@saved("level-table", "levels confirmed")
 class LevelTable:
     """The same for integer observations: they show the level as long as none has come up at two levels."""
 
@@ -131,3 +135,20 @@ class LevelTable:
     def read(self, rows: Array) -> Array:
         known = self.levels if self.levels and self.confirmed else {}
         return np.array([known.get(state, NONE) for state in rows[:, 0].tolist()], np.int64)
+
+
+def carried_levels(state: Any, episode_start: Any, n: int, horizon: int) -> Array:
+    """The level of each of n copies as far as `predict`'s arguments tell it, else NONE."""
+    levels = np.full(n, NONE)
+    if state is not None:
+        carried = np.ravel(state)
+        if carried.dtype.kind not in "iu" or len(carried) not in (1, n) or (carried < NONE).any():
+            raise ValueError(f"state must be what predict returned for these {n} copies, not {state!r:.80}")
+        levels[:] = carried
+    if episode_start is None:
+        levels[levels >= horizon] = NONE  # a new episode must have begun, but nobody said when
+        return levels
+    starts = np.ravel(episode_start).astype(bool)
+    if len(starts) not in (1, n):
+        raise ValueError(f"episode_start has {len(starts)} entries for {n} observations")
+    return np.where(starts, 0, np.minimum(levels, horizon - 1))

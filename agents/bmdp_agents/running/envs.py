@@ -1,15 +1,13 @@
 """One view of Gymnasium's environments, its vector environments and Stable-Baselines3's."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from bmdp_agents.runtime.arguments import optional_number
-from bmdp_agents.runtime.observations import ObservationReader
+from bmdp_agents.arguments import optional_number
+from bmdp_agents.experience.observations import ObservationReader
+from bmdp_agents.saving.schema import saved
 
 MAX_HORIZON = 100_000  # learners keep a table per level
 
@@ -34,6 +32,7 @@ def as_env(env: Any) -> Any:
     return env
 
 
+@saved("env-shape", "reader n_actions first_action horizon follows_env")
 class EnvShape:
     """The spaces and horizon that something was built for, in a form that can be saved."""
 
@@ -101,39 +100,3 @@ def _declared_horizons(env: Any) -> list[Any]:
     if hasattr(env, "call") and all(env.call("has_wrapper_attr", "horizon")):
         return list(env.call("get_wrapper_attr", "horizon"))
     return [None]
-
-
-class Snapshot:
-    """The attributes of an environment and its wrappers, to tell whether someone has used it since."""
-
-    def __init__(self, env: Any) -> None:
-        self.marks = dict(_marks(env, ()))
-
-    def matches(self, env: Any) -> bool:
-        now = dict(_marks(env, ()))
-        return all(now.get(path) == mark for path, mark in self.marks.items())
-
-
-def _marks(env: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """Stepping rebinds an attribute, changes an array or a list, or draws a random number; each shows here.
-
-    What is unset or None is left out, since it may be a cache that merely looking at the environment fills.
-    """
-    for name, value in getattr(env, "__dict__", {}).items():
-        if name in ("env", "venv", "envs"):
-            for number, inner in enumerate(value if isinstance(value, list | tuple) else [value]):
-                yield from _marks(inner, (*path, name, number))
-        elif isinstance(value, np.random.Generator):
-            yield (path, name), repr(value.bit_generator.state)
-        elif isinstance(value, np.ndarray):
-            yield (path, name), value.flat[:1024].tobytes()  # the start is enough, and tables can be large
-        elif value is not None:
-            yield (path, name), (_Identity(value), len(value) if isinstance(value, list) else 0)
-
-
-@dataclass(eq=False)
-class _Identity:
-    value: Any
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self.value is other.value

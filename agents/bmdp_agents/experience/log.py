@@ -5,8 +5,9 @@ from numbers import Real
 
 import numpy as np
 
-from bmdp_agents.decoders.sampling import balanced_rows
+from bmdp_agents.experience.sampling import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, Trajectory
+from bmdp_agents.saving.schema import saved
 
 DEFAULT_MEMORY_MB = 256
 DEFAULT_ROWS = 65_536  # more observations than this rarely improve a decoder, and slow each refit
@@ -15,6 +16,7 @@ SPLIT_SHARE = 0.1  # a cell counts as split when this much of it leaves the majo
 MATERIAL_SHARE = 0.02  # when less than this of every cell moves, the decoder has only drifted
 
 
+@saved("column", "_buffer _size _limit")
 class Column:
     """An array that grows at its end."""
 
@@ -44,6 +46,7 @@ class Column:
         self._size = len(indices)
 
 
+@saved("log", "horizon memory_mb capacity _labels _actions _rewards _ends _terminated _rows _row_steps")
 class Log:
     """One step for each observation seen. A cell is a level and a label.
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bmdp_agents import DecodingAgent, TabularAgent
-from bmdp_agents.runtime import interrupts, loop
+from bmdp_agents.running import collector, interrupts
 from tests.agents.toys import AGENTS, Counter, Listener, OptimisticQ, Tape, greedy_value, lock
 
 every_agent = pytest.mark.parametrize("make", AGENTS.values(), ids=AGENTS)
@@ -67,7 +67,7 @@ def test_a_given_horizon_ends_the_episode():
 
 
 def test_an_endless_episode_is_an_error_only_when_counting_episodes(monkeypatch):
-    monkeypatch.setattr(loop, "MAX_EPISODE_STEPS", 160)
+    monkeypatch.setattr(collector, "MAX_EPISODE_STEPS", 160)
     agent = Listener(Counter([-1]))
     with pytest.raises(RuntimeError, match=r"not ended after 160 steps.*total_timesteps"):
         agent.learn(episodes=1)

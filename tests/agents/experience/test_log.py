@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.decoders.labels import match_labels
-from bmdp_agents.decoders.sampling import balanced_sample
-from bmdp_agents.log import Log
+from bmdp_agents.experience.labels import match_labels
+from bmdp_agents.experience.log import Log
+from bmdp_agents.experience.sampling import balanced_sample
 from bmdp_agents.protocols import NONE, Trajectory
 
 ROW_MB = 8 / 2**20

@@ -8,10 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
 
 MAX_FEATURES = 1_000_000  # a 512 × 512 colour image fits
 
 
+@saved("observation-leaf")
 @dataclass(frozen=True)
 class Leaf:
     """A numeric part of an observation. Whole numbers from `start`, `sizes` of them, are categories."""
@@ -59,6 +61,7 @@ class Leaf:
         return hot
 
 
+@saved("observation-reader", "leaves dtype n_discrete size plain_shape")
 class ObservationReader:
     """Flattens the observations of a space. Categories become one-hot, unless `keep_discrete` is set and
     the whole space is `Discrete`: then the vector holds one integer, counted from 0."""

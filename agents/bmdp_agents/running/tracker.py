@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.decoders import make_decoder
-from bmdp_agents.decoders.labels import fill_table, match_labels
-from bmdp_agents.features import Encoder
-from bmdp_agents.log import Log
+from bmdp_agents.experience.encoder import Encoder
+from bmdp_agents.experience.labels import fill_table, match_labels
+from bmdp_agents.experience.log import Log
 from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
+from bmdp_agents.saving.schema import saved
 
 # The next refit comes when the data have grown by a share, which widens while refits change nothing.
 FIRST_GAP = 0.1
@@ -19,6 +20,7 @@ NEW_STATE_GAP = 0.3
 WIDEST_GAP_WATCHED = 1.0  # for a decoder that notices new states between refits
 
 
+@saved("state-tracker", "decoder encoder horizon log rng n_labels _table _gap _fitted_steps _latest")
 class StateTracker:
     """A decoder, the log that it is fitted to, and the table that keeps its labels stable."""
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bmdp_agents import DecodingAgent, TabularAgent
-from bmdp_agents.runtime import levels
+from bmdp_agents.experience import levels
 from bmdp_gym import planning
 from tests.agents.toys import AGENTS, Listener, lock
 

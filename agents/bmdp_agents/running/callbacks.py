@@ -1,0 +1,71 @@
+"""Runs a user's callbacks while an agent learns."""
+
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.running.collector import Collector
+from bmdp_agents.running.envs import innermost
+from bmdp_agents.running.snapshot import Snapshot
+
+
+class Callbacks:
+    """Runs Stable-Baselines3's callbacks, and plain functions of `(locals, globals)`, after every step.
+
+    What Stable-Baselines3 calls a rollout is here the steps from one update of the learner to the next.
+    """
+
+    def __init__(self, agent: Any, callback: Any, collector: Collector) -> None:
+        given = list(callback) if isinstance(callback, list | tuple) else [callback]
+        self.objects = [each for each in given if hasattr(each, "init_callback")]
+        self.functions = [each for each in given if not hasattr(each, "init_callback")]
+        for each in given:
+            if isinstance(each, type) or not (callable(each) or hasattr(each, "init_callback")):
+                raise TypeError(
+                    "callback must be a Stable-Baselines3 callback object, a function of (locals, globals) "
+                    f"or a list of them, not {each!r}"
+                )
+        self.agent, self.collector = agent, collector
+        self.shares_env = any(_evaluates_on(each, agent.env) for each in self.objects)
+        self.updated = False
+        self.locals: dict[str, Any] = {"self": agent, "total_timesteps": collector.goal.timesteps}
+
+    def __enter__(self) -> "Callbacks":
+        for each in self.objects:
+            each.init_callback(self.agent)
+            each.on_training_start(self.locals, {})
+            each.on_rollout_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in self.objects:
+            each.on_training_end()
+
+    def on_update(self) -> None:
+        self.updated = True
+
+    def on_step(self, observations: Any, actions: Any, rewards: Any, ended: Any, infos: Any) -> bool:
+        self.locals.update(new_obs=observations, infos=infos)
+        self.locals.update(actions=np.asarray(actions), rewards=np.asarray(rewards), dones=np.asarray(ended))
+        before = Snapshot(self.agent.env) if self.shares_env else None
+        answers = [each(self.locals, {}) for each in self.functions]
+        go_on = all(answer is None or answer for answer in answers)
+        for each in self.objects:
+            each.update_locals(self.locals)
+            go_on &= bool(each.on_step())
+            if self.updated:
+                each.on_rollout_end()
+                each.on_rollout_start()
+        self.updated = False
+        if before and not before.matches(self.agent.env):
+            self.collector.abandon_episodes()
+        return go_on
+
+
+def _evaluates_on(callback: Any, env: Any) -> bool:
+    """Whether an `EvalCallback` was given the training environment, whose episodes it would then upset."""
+    eval_env = getattr(callback, "eval_env", None)
+    if eval_env is not None and innermost(eval_env) is innermost(env):
+        return True
+    children = [*getattr(callback, "callbacks", ()), getattr(callback, "callback", None)]
+    return any(_evaluates_on(child, env) for child in children if child is not None)

@@ -1,0 +1,149 @@
+"""The episode collector: plays an environment for whoever chooses actions and learns from trajectories."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from operator import index
+from typing import Any
+
+from bmdp_agents.experience.recording import Recording
+from bmdp_agents.protocols import Array, Trajectory
+from bmdp_agents.running.envs import EnvShape
+from bmdp_agents.running.interrupts import DeferredInterrupt
+from bmdp_agents.running.snapshot import Snapshot
+from bmdp_agents.saving.schema import saved
+
+MAX_EPISODE_STEPS = 100_000  # where learn(episodes=) gives up on an episode that does not end
+RECENT_EPISODES = 100  # the window of the mean return in logs, as in Stable-Baselines3
+
+# Takes the observations, actions, rewards, ends and infos of one step, a copy each. False stops learning.
+StepListener = Callable[[Any, Any, Any, Any, Any], bool]
+
+
+@dataclass(frozen=True)
+class Player:
+    """Whom episodes are collected for. `copy` is the index in a vector environment, and else 0."""
+
+    act: Callable[[Array, int, int], int]  # (observation, level, copy) -> an action, counted from 0
+    learn: Callable[[Trajectory, int], None]  # (an episode or a segment of one, copy)
+    finished: Callable[[], bool] = lambda: False
+
+
+@saved("progress")
+@dataclass
+class Progress:
+    """What carries over from one collection to the next."""
+
+    reset_seed: int  # each episode has a seed of its own, so no environment's state needs saving
+    episodes: int = 0
+    timesteps: int = 0
+    running: dict[int, Recording] = field(default_factory=dict)  # by copy
+    recent: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=RECENT_EPISODES))
+    left_as: Snapshot | None = None  # the environment, when a collection last stopped in mid-episode
+
+    _unsaved = ("left_as",)
+
+
+@dataclass
+class Goal:
+    """The counts at which a collection stops, and who hears of its steps and of its trajectories."""
+
+    timesteps: float = math.inf
+    episodes: float = math.inf
+    on_step: StepListener | None = None
+    on_update: Sequence[Callable[[], None]] = ()
+    interrupt: DeferredInterrupt = field(default_factory=DeferredInterrupt)
+
+
+class Collector:
+    """One collection. It goes on in mid-episode if nobody has used the environment since the last one.
+
+    Subclasses only reset and step their kind of environment; `stepping.make_collector` picks one.
+    """
+
+    can_cut_episodes = True
+
+    def __init__(self, env: Any, shape: EnvShape, player: Player, progress: Progress, goal: Goal) -> None:
+        self.env, self.shape, self.player, self.progress, self.goal = env, shape, player, progress, goal
+
+    def run(self) -> None:
+        """Play until the goal is reached, the player has finished, or a listener or Ctrl-C says to stop."""
+        progress, goal, finished = self.progress, self.goal, self.player.finished
+        left_as, progress.left_as = progress.left_as, None  # stays None if anything below raises
+        if progress.running and not (left_as and left_as.matches(self.env)):
+            self.abandon_episodes()
+        while progress.timesteps < goal.timesteps and progress.episodes < goal.episodes:
+            if goal.interrupt.pending or finished():
+                break
+            if not progress.running:  # a seeded reset lets a saved run resume exactly
+                self._reset()
+            if not self._step():
+                break
+        if progress.running:
+            progress.left_as = Snapshot(self.env)
+
+    def abandon_episodes(self) -> None:
+        """Learn from the steps of episodes that cannot go on, as if a time limit had cut them."""
+        running = self.progress.running
+        for copy in list(running):
+            recording = running.pop(copy)
+            if recording.rewards:
+                self.player.learn(recording.take(terminated=False), copy)
+
+    def _reset(self) -> None:
+        """Start an episode in every copy."""
+        raise NotImplementedError
+
+    def _step(self) -> bool:
+        """Take one step in every copy. False if the step listener wants to stop."""
+        raise NotImplementedError
+
+    def _next_seed(self, copies: int) -> int:
+        seed = self.progress.reset_seed % 2**31
+        self.progress.reset_seed += copies
+        return seed
+
+    def _choose(self, copy: int, recording: Recording) -> int:
+        action = self.player.act(
+            recording.observations[-1], recording.steps if self.shape.horizon else 0, copy
+        )
+        if type(action) is int and 0 <= action < self.shape.n_actions:
+            return action
+        return checked_action(action, self.shape.n_actions)
+
+    def _record(
+        self, copy: int, action: int, reward: Any, row: Array, terminated: Any, truncated: Any
+    ) -> bool:
+        """Note a step, and hand over what it completes. Returns whether the episode is over."""
+        progress, horizon = self.progress, self.shape.horizon
+        recording = progress.running[copy]
+        ending = recording.add(action, reward, row, terminated, truncated, horizon)
+        if ending is None:
+            return False
+        if ending.cut and not self.can_cut_episodes:
+            raise ValueError(
+                f"An episode outlasts the horizon of {horizon}, and a vector environment's "
+                f"copies cannot be cut short. Make them with max_episode_steps={horizon}."
+            )
+        trajectory = recording.take(ending.terminal)
+        if ending.over:
+            del progress.running[copy]
+            progress.episodes += 1
+            progress.recent.append((recording.total_reward, recording.steps))
+        self.player.learn(trajectory, copy)
+        for listener in self.goal.on_update:
+            listener()
+        if not ending.over and recording.steps >= MAX_EPISODE_STEPS and self.goal.timesteps == math.inf:
+            raise RuntimeError(
+                f"An episode has not ended after {MAX_EPISODE_STEPS:,} steps, so learn(episodes=) may never "
+                "return. Use learn(total_timesteps=), or wrap the environment in TimeLimit."
+            )
+        return ending.over
+
+
+def checked_action(action: Any, n_actions: int) -> int:
+    """A learner's action as an int. Raises `ValueError` unless it is from 0 to `n_actions` − 1."""
+    if not hasattr(action, "__index__") or not 0 <= index(action) < n_actions:
+        raise ValueError(f"The learner chose {action!r}, but actions are integers from 0 to {n_actions - 1}")
+    return index(action)

@@ -1,0 +1,33 @@
+"""Finds the class that a file means by a declared name."""
+
+from importlib import import_module
+
+from bmdp_agents.saving.archive import Refused
+from bmdp_agents.saving.schema import DECLARED, Declaration
+
+# Between them, these modules import every declared part. They are imported in turn until the name has turned
+# up, so those that need scikit-learn or another slow library come last.
+ENTRY_MODULES = (
+    "agent",
+    "tabular",
+    "wrapper",
+    "decoders.auto",
+    "decoders.mixtures",
+    "saving.retired",
+    "baselines.uniform",
+    "baselines.pcid",
+    "paper.url",
+    "paper.pac",
+    "decoders.clusterer",
+)
+
+
+def declared_as(name: str) -> Declaration:
+    """The declaration with this name. Raises `Refused` if there is none."""
+    for module in ENTRY_MODULES:
+        if name in DECLARED:
+            break
+        import_module(f"bmdp_agents.{module}")
+    if name not in DECLARED:
+        raise Refused(f"it needs {name!r}, which is no part of this release")
+    return DECLARED[name]

@@ -1,0 +1,84 @@
+"""Saving to a file and loading from one, in any format that has been released."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bmdp_agents.names import resolve
+from bmdp_agents.running.learner_slot import resolve_learner
+from bmdp_agents.saving import archive
+from bmdp_agents.saving.archive import FilePath
+from bmdp_agents.saving.decoding import Rebuilder
+from bmdp_agents.saving.encoding import Encoder
+from bmdp_agents.saving.own_parts import OwnParts
+from bmdp_agents.saving.schema import declaration_of
+
+T = TypeVar("T")
+PART_NAMES = ("learner", "decoder", "features")
+
+
+def read_metadata(path: FilePath) -> dict[str, Any]:
+    """The `metadata` that was given to `save`, without loading the rest.
+
+    Raises:
+        ValueError: If the file is damaged, foreign or from a newer release.
+    """
+    return archive.read_manifest(path)["metadata"]
+
+
+def save(thing: Any, path: FilePath, metadata: dict[str, Any] | None = None) -> Path:
+    """Write `thing` atomically, and return the file's path.
+
+    Args:
+        thing: A declared part, or containers of parts, numbers and arrays.
+        path: ".zip" is added to a name with no suffix.
+        metadata: JSON data for `read_metadata`.
+
+    Raises:
+        TypeError: If something in it cannot be saved without pickle.
+    """
+    if not isinstance(metadata, dict | None):
+        raise TypeError(f"metadata must be a dict of JSON data, not {metadata!r}")
+    encoder, declared = Encoder(), declaration_of(type(thing))
+    encoder.contents.state = encoder.encode(thing)
+    kind = declared.name if declared else type(thing).__name__
+    return archive.write(path, kind, encoder.contents, metadata or {})
+
+
+def load(path: FilePath, expected: type[T], parts: dict[str, Any]) -> T:
+    """What a file holds.
+
+    Args:
+        path: With or without ".zip".
+        expected: Its class, or a base of it.
+        parts: The user's own `learner`, `decoder` or `features`, passed again.
+
+    Raises:
+        ValueError: If the file is damaged, foreign or newer, holds something else, or needs a missing part.
+    """
+    if unknown := sorted(set(parts) - set(PART_NAMES)):
+        raise TypeError(f"load takes the parts {', '.join(PART_NAMES)}, not {', '.join(unknown)}")
+    own = OwnParts({role: _resolved(role, part) for role, part in parts.items()}, expected)
+    contents = archive.read(path)
+    rebuilder = _reader_of(contents.version)(contents, own)
+    with archive.reporting_damage(path):
+        thing = rebuilder.rebuild(contents.state)
+        if not isinstance(thing, expected):
+            raise archive.Refused(f"it holds a {type(thing).__name__}, not a {expected.__name__}")
+    for part in rebuilder.parts:
+        if after_load := getattr(type(part), "_after_load", None):
+            after_load(part)
+    return thing
+
+
+def _reader_of(version: int) -> type[Rebuilder]:
+    if version == 1:
+        from bmdp_agents.saving.v1 import Migration
+
+        return Migration
+    return Rebuilder
+
+
+def _resolved(role: str, part: Any) -> Any:
+    if role == "learner" and part is not None:
+        return resolve_learner(part)
+    return resolve(part, role) if isinstance(part, str) and ":" in part else part
