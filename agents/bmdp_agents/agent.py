@@ -18,12 +18,17 @@ class DecodingAgent(Agent):
 
     Every episode serves both. When the decoder changes materially, the log is relabelled and replayed.
 
-    decoder: a name, `module:Name`, a scikit-learn clusterer or pipeline, or a `DynamicsDecoder`.
-    learner: a name, `module:Name`, or a factory `learner(spec, rng)`.
-    horizon: "auto" reads the environment's. With none, the task is stationary and `discount` applies.
-    pool_levels: whether a clusterer is fitted to all levels at once. The default decoder decides itself.
-    features: a fixed encoder from a batch of flat observations to a batch of features.
-    memory_mb: the bound on kept observations. By default 65,536 of them, in at most 256 MB.
+    Args:
+        env: As for `Agent`, like `discount`, `seed` and `env_seed`.
+        decoder: A name, `module:Name`, a scikit-learn clusterer or pipeline, or a `DynamicsDecoder`.
+        learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
+        horizon: "auto" reads the environment's. With none, the task is stationary and `discount` applies.
+        pool_levels: Whether a clusterer is fitted to all levels at once. The default decoder decides itself.
+        features: A fixed encoder from a batch of flat observations to a batch of features.
+        memory_mb: The bound on kept observations. By default 65,536 of them, in at most 256 MB.
+
+    Raises:
+        ValueError: If a name is unknown, a space is not supported, or a number is out of range.
     """
 
     def __init__(

@@ -28,7 +28,18 @@ Horizon = int | Literal["auto"] | None
 
 @saved("agent", "horizon n_actions discount seed env_seed rng _shape _reader _levels _progress")
 class Agent(SB3Model):
-    """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`."""
+    """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`.
+
+    Args:
+        env: A Gymnasium environment, a vector environment or an id, with `Discrete` actions.
+        horizon: "auto" reads the environment's. With None, the task is stationary.
+        discount: Applies to a stationary task only.
+        seed: Seeds the agent.
+        env_seed: Seeds the resets. By default it is derived from `seed`.
+
+    Raises:
+        ValueError: If a space is not supported, or a number is out of range.
+    """
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
     _unsaved = ("env", "_logger", "_logs")
@@ -75,9 +86,18 @@ class Agent(SB3Model):
     ) -> Self:
         """Take this many further steps or episodes, whichever comes first.
 
-        `callback` is a Stable-Baselines3 callback, a function of `(locals, globals)`, or a list of them; it
-        runs after every step, and stops learning by returning False. A logger given to `set_logger` is
-        written to every `log_interval` episodes (on a stationary task, segments).
+        Args:
+            total_timesteps: The number of steps.
+            callback: A Stable-Baselines3 callback, a function of `(locals, globals)`, or a list of them. It
+                runs after every step, and stops learning by returning False.
+            episodes: The number of episodes.
+            progress_bar: Whether to show one.
+            log_interval: A logger given to `set_logger` is written to after this many episodes or, on a
+                stationary task, segments.
+
+        Raises:
+            ValueError: If there is no count or no environment, or the environment gives an invalid step.
+            RuntimeError: If only `episodes` is given, and an episode does not end.
         """
         steps = optional_number("total_timesteps", total_timesteps)
         episodes = optional_number("episodes", episodes)
@@ -113,8 +133,15 @@ class Agent(SB3Model):
     ) -> tuple[Any, tuple[Array] | None]:
         """The greedy action for one observation or a batch, and the `state` to pass with the next.
 
-        `state` is `(levels,)`, and `episode_start` sets a copy's level back to 0. With neither, the level
-        is read from the observation. The policy is greedy whatever `deterministic` says.
+        Args:
+            observation: As the environment gives it, or a batch of n.
+            state: What the last call returned, which is `(levels [n],)`.
+            episode_start: Sets a copy's level back to 0. With neither this nor `state`, the level is read
+                from the observation.
+            deterministic: Has no effect, since the policy is always greedy.
+
+        Raises:
+            ValueError: If the action depends on a level that is neither given nor readable.
         """
         rows, batched = self._reader.read_many(observation)
         if self.horizon is None:

@@ -53,8 +53,14 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Shows `Discrete(max_states)` labels, and learns their decoder from the steps that pass through.
 
     With a horizon a label stands for a level and a cluster, so a flat `Q[state, action]` works, and an
-    episode is truncated at the horizon. `max_states` defaults to 32 a level, or to 1,024 with no horizon.
-    The other arguments are `DecodingAgent`'s.
+    episode is truncated at the horizon. Arguments that are not listed here are `DecodingAgent`'s.
+
+    Args:
+        env: A single Gymnasium environment.
+        max_states: The number of labels: by default 32 a level, or 1,024 with no horizon.
+
+    Raises:
+        TypeError: If `env` is a vector environment.
     """
 
     def __init__(

@@ -104,9 +104,9 @@ REWRITES: dict[str, Callable[[Attributes], None]] = {"agent": _gather_progress}
 
 
 def _classifier(guided: Attributes) -> retired.Classifier:
-    features = guided["map"]
-    scaling = [features[key] for key in ("columns", "centre", "scales", "landmarks")]
-    return retired.Classifier(*scaling, features.get("width", 1.0), guided["_weights"], guided["_biases"])
+    features = {"width": 1.0} | guided["map"]  # only a kernel had a width
+    kept = {key: features[key] for key in ("columns", "centre", "scales", "landmarks", "width")}
+    return retired.Classifier(**kept, weights=guided["_weights"], biases=guided["_biases"])
 
 
 # What is kept of the insides of the default decoder, once their code is gone.
@@ -138,7 +138,8 @@ class Migration(Rebuilder):
             return RETIRED[name](self._values(node["attributes"]))
         cls = declared_as(NAMES[name]).cls if name in NAMES else self._class(node, object)
         instance = self._noted(node, object.__new__(cls))
-        attributes, fields = self._values(node["attributes"]), {}
+        attributes = self._values(node["attributes"])
+        fields: Attributes = {}
         for part in ADDED | REWRITES:
             if part in DECLARED and issubclass(cls, DECLARED[part].cls):
                 REWRITES.get(part, dict)(attributes)
