@@ -4,6 +4,7 @@ from .base import Agent as Agent
 from .baselines.pcid import PCIDAgent as PCIDAgent
 from .diagnostics import Diagnosis as Diagnosis
 from .diagnostics import diagnose as diagnose
+from .diagnostics import score_representation as score_representation
 from .paper.pac import PACAgent as PACAgent
 from .paper.url import URLAgent as URLAgent
 from .protocols import Decoder as Decoder

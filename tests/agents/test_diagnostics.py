@@ -5,6 +5,7 @@ from sklearn.cluster import KMeans
 
 from bmdp_agents import DecodingAgent, TabularAgent, diagnose
 from bmdp_gym import planning
+from tests.agents.foreign import OTHER_TASK, SAME_TASK, corridor
 from tests.agents.toys import AGENTS, Tape, lock
 
 
@@ -99,3 +100,38 @@ def test_it_needs_ground_truth():
     env = gym.make("FrozenLake-v1")
     with pytest.raises(TypeError, match="from_toy_text"):
         diagnose(TabularAgent(env), env)
+
+
+@pytest.mark.parametrize("name", SAME_TASK)
+def test_wrappers_that_keep_the_task_keep_the_exact_diagnosis(name):
+    env = SAME_TASK[name](lock())
+    found = diagnose(DecodingAgent(env, seed=0).learn(episodes=60), env, episodes=30)
+    assert (found.verdict, found.value, found.mean_return) == ("solved", 0.5, None)
+
+
+def test_under_a_reward_wrapper_the_value_is_the_played_return_and_it_says_so():
+    env = OTHER_TASK["scaled reward"](lock(reward_probability=1.0))
+    found = diagnose(DecodingAgent(env, seed=0).learn(episodes=60), env, episodes=30)
+    assert (found.verdict, found.value, found.optimal_value) == ("solved", 10, pytest.approx(10))
+    assert "estimated from play" in str(found)
+
+
+def test_an_environment_from_elsewhere_is_diagnosed_by_its_latent_state():
+    class Stuck:
+        def decode(self, rows, level):
+            return np.minimum(rows.argmax(axis=1), 1)
+
+        def predict(self, rows, *_, deterministic):
+            return 2 - self.decode(rows, 0), None
+
+    found = diagnose(DecodingAgent(corridor(), seed=0).learn(episodes=60), corridor(), episodes=30)
+    assert (found.verdict, found.value, found.accuracy) == ("solved", 1, 1)
+    found = diagnose(Stuck(), corridor(), episodes=100)
+    assert (found.value, found.gap) == (0, pytest.approx(1))
+    assert any((("room", 1), ("room", 2)) in each.merged for each in found.levels)
+
+
+def test_a_recorder_around_the_environment_writes_nothing(tmp_path):
+    monitor = pytest.importorskip("stable_baselines3.common.monitor")
+    with monitor.Monitor(lock(4, emission="latent"), str(tmp_path / "log")) as env:
+        assert diagnose(Scripted(BEST), env).verdict == "solved" and not env.episode_returns

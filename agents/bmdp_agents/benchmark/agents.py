@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
+from bmdp_agents.benchmark.arguments import check_arguments
 from bmdp_agents.benchmark.names import load, unknown
 from bmdp_agents.benchmark.settings import Budget, Method
 from bmdp_agents.learners import LEARNERS
@@ -19,12 +19,16 @@ class Entry:
     args: dict[str, Any] = field(default_factory=dict)
     true_states: bool = False
     learner: str | None = None  # with one, all arguments but _TABULAR_ARGS go to this learner
+    algorithm: str | None = (
+        None  # the Stable-Baselines3 class that gets the arguments which `target` passes on
+    )
 
 
 _TABULAR = "bmdp_agents.tabular:TabularAgent"
 _URL = "bmdp_agents:URLAgent"
 _DEEP = "bmdp_agents.baselines.deep:DeepAgent"
 _TABULAR_ARGS = ("horizon", "discount", "table_size")
+_SUPPLIED = ("env", "seed", "spec", "rng")
 
 AGENTS = {
     "decoding": Entry("DecodingAgent, the default", "bmdp_agents.agent:DecodingAgent"),
@@ -41,10 +45,12 @@ AGENTS = {
     "oracleq-raw": Entry("OracleQ on a hash of the raw observation", _TABULAR, learner="oracleq"),
     "qlearning-raw": Entry("QLearning on a hash of the raw observation", _TABULAR, learner="qlearning"),
     "random": Entry("the uniform policy", "bmdp_agents.baselines.uniform:RandomAgent"),
-    "ppo": Entry("Stable-Baselines3's PPO, shown the level", _DEEP, {"algorithm": "PPO"}),
-    "a2c": Entry("Stable-Baselines3's A2C, shown the level", _DEEP, {"algorithm": "A2C"}),
-    "dqn": Entry("Stable-Baselines3's DQN, shown the level", _DEEP, {"algorithm": "DQN"}),
-    "ppo-rnd": Entry("PPO with a random-network-distillation bonus", "bmdp_agents.baselines.rnd:RNDAgent"),
+    "ppo": Entry("Stable-Baselines3's PPO, shown the level", _DEEP, {"algorithm": "PPO"}, algorithm="PPO"),
+    "a2c": Entry("Stable-Baselines3's A2C, shown the level", _DEEP, {"algorithm": "A2C"}, algorithm="A2C"),
+    "dqn": Entry("Stable-Baselines3's DQN, shown the level", _DEEP, {"algorithm": "DQN"}, algorithm="DQN"),
+    "ppo-rnd": Entry(
+        "PPO with a random-network-distillation bonus", "bmdp_agents.baselines.rnd:RNDAgent", algorithm="PPO"
+    ),
 }
 
 
@@ -58,7 +64,8 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
     if "seed" in args:
         raise ValueError(f"agent {method.label!r} cannot fix 'seed': each run has its own")
     if callable(name) or ":" in name:
-        target = name if callable(name) else load(name)
+        target = name if callable(name) else load(name, "agent")
+        check_arguments(target, args, fixed=_SUPPLIED)
         if next(iter(inspect.signature(target).parameters), None) == "policy":  # Stable-Baselines3's order
             return lambda env, seed: target(**{"policy": "MlpPolicy", **args}, env=env, seed=seed)
         return partial(target, **args)
@@ -68,7 +75,13 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
     if entry.learner is not None:
         own = {key: value for key, value in args.items() if key not in _TABULAR_ARGS}
         args = {key: value for key, value in args.items() if key in _TABULAR_ARGS}
+        check_arguments(LEARNERS[entry.learner], own, fixed=_SUPPLIED)
         if entry.learner == "qlearning" and budget.unit == "episodes":
             own.setdefault("total_episodes", budget.amount)  # its ε falls over a share of training
         args["learner"] = partial(LEARNERS[entry.learner], **own)
-    return partial(resolve_name(entry.target), **{**entry.args, **args})
+    target = load(entry.target, "agent")
+    check_arguments(target, args, fixed=_SUPPLIED)
+    if entry.algorithm and args:
+        own = {key: value for key, value in args.items() if key not in inspect.signature(target).parameters}
+        check_arguments(load(f"stable_baselines3:{entry.algorithm}", "agent"), own, fixed=_SUPPLIED)
+    return partial(target, **{**entry.args, **args})

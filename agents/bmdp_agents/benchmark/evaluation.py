@@ -1,117 +1,119 @@
 """The value of an agent's greedy policy, measured on environments of the evaluator's own."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
 
-from bmdp_agents.benchmark.tasks import Env, has_ground_truth, show_true_states
+from bmdp_agents.base import Agent
+from bmdp_agents.diagnostics.playing import (
+    COPIES,
+    FALLBACK_STEP_LIMIT,
+    Policy,
+    SideBySide,
+    freeze_statistics,
+    step_limit,
+)
+from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
+from bmdp_agents.diagnostics.truth import Env, GroundTruth, Tap, ground_truth, is_bare
 from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv, LatentMDP
 
-FALLBACK_STEP_LIMIT = 1_000  # a greedy policy may loop for ever where the environment states no limit
 BATCH = 1_000  # episodes of a block MDP played at once, which bounds the memory for images
-COPIES = 50  # of an environment with no batched form, stepped side by side to share each `predict` call
-_INERT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)  # added by gym.make
-
-
-def step_limit(env: Env) -> int:
-    """The most steps that an episode is taken to last."""
-    horizon = env.get_wrapper_attr("horizon") if env.has_wrapper_attr("horizon") else None
-    return horizon or (env.spec and env.spec.max_episode_steps) or FALLBACK_STEP_LIMIT
 
 
 class Evaluator:
-    """Block MDPs are scored by the expected rewards of true states and actions; others by their returns."""
+    """Scores a policy on the task that the agent faces, wrappers included.
 
-    def __init__(self, make_env: Callable[[], Env], *, true_states: bool = False) -> None:
-        self._make_env = make_env
-        self._true_states = true_states
+    Where ground truth applies, an episode scores the expected rewards of its true states and actions.
+    Elsewhere it scores its return, and `optimal_value` and `uniform_value` are None.
+
+    Args:
+        make_env: makes a new environment at each call.
+        true_states: whether the agent is shown true states in place of observations.
+        numbers: how the true states of an environment from elsewhere were numbered in training.
+    """
+
+    def __init__(
+        self, make_env: Callable[[], Env], *, true_states: bool = False, numbers: StateNumbers | None = None
+    ) -> None:
+        self._make_env, self._true_states = make_env, true_states
         self._copies: list[Env] = []
-        self._env = make_env()
-        self._core: Any = None
-        self.optimal_value: float | None = None
-        self.uniform_value: float | None = None
-        if has_ground_truth(self._env):
-            self._core = core = cast(BlockMDPEnv, self._env.unwrapped)
-            self.optimal_value = core.optimal_value
-            self.uniform_value = core.uniform_value
-            self._rewards = [core.mdp.expected_rewards(level) for level in range(core.horizon)]
-            self._spent = _spent_states(core.mdp)
+        self.env = make_env()
+        self.numbers = numbers or StateNumbers.of(self.env)
+        self.truth = truth = ground_truth(self.env)
+        self.optimal_value = None if truth is None else truth.core.optimal_value
+        self.uniform_value = None if truth is None else truth.core.uniform_value
+        self._spent = _spent_states(truth.core.mdp) if truth and is_bare(self.env) else []
 
-    def value(self, agent: Any, episodes: int, seed: int) -> float:
-        if self._core is not None and _is_bare(self._env):
+    @property
+    def scored_by(self) -> str:
+        return "returns" if self.truth is None else "expected rewards"
+
+    def value(self, agent: Any, episodes: int, seed: int, trained_in: Env | None = None) -> float:
+        """The mean score of so many episodes. Wrappers that normalise get the statistics of `trained_in`."""
+        if self.truth and self._spent:
             sizes = [min(BATCH, episodes - k) for k in range(0, episodes, BATCH)]
-            values = [self._batched(agent, size, seed + k) for k, size in enumerate(sizes)]
-            return float(np.dot(values, np.divide(sizes, episodes)))
+            totals = [self._batched(self.truth, agent, size, seed + k) for k, size in enumerate(sizes)]
+            return sum(totals) / episodes
         seeds = np.random.default_rng(seed).integers(2**31, size=episodes).tolist()
-        rounds = [self._side_by_side(agent, seeds[k : k + COPIES]) for k in range(0, episodes, COPIES)]
-        return float(np.concatenate(rounds).mean())
+        rounds = [seeds[k : k + COPIES] for k in range(0, episodes, COPIES)]
+        return sum(self._side_by_side(agent, each, trained_in) for each in rounds) / episodes
 
     def close(self) -> None:
-        for env in (self._env, *self._copies):
+        for env in (self.env, *self._copies):
             env.close()
 
-    def _batched(self, agent: Any, episodes: int, seed: int) -> float:
-        batch, policy, total = self._core.batch(episodes, seed), _Policy(agent, episodes), 0.0
-        observations = batch.reset()
-        for rewards, spent in zip(self._rewards, self._spent, strict=True):
-            if spent[batch.states].all():  # on a long lock, most policies are dead within a few levels
+    def _batched(self, truth: GroundTruth, agent: Any, n: int, seed: int) -> float:
+        """Drawing observations is most of the cost, so none is drawn that cannot change the score."""
+        mdp, emission, rng = truth.core.mdp, truth.core.emission, np.random.default_rng(seed)
+        policy, total = Policy(agent, n, truth.core.action_space), 0.0
+        states = mdp.sample_initial(n, rng)
+        carry = None if self._true_states else emission.initial(n, rng)
+        for level, spent in enumerate(self._spent):
+            live = ~spent[states]
+            if not live.any():
                 break
-            actions = policy(batch.states.copy() if self._true_states else observations)
-            total += rewards[batch.states, actions].mean()
-            observations, _ = batch.step(actions)
+            # Another agent may remember each copy by its place in the batch.
+            if isinstance(agent, Agent) and not live.all() and _is_per_copy((carry, policy.state), len(live)):
+                kept = _rows((states, carry, policy.state, policy.starts), live)
+                states, carry, policy.state, policy.starts = kept
+            shown = states.copy()
+            if not self._true_states:
+                shown, carry = emission.sample(states, np.full(len(states), level), carry, rng)
+            actions = policy(shown).astype(np.int64)
+            total += truth.rewards[level][states, actions].sum()
+            states, _ = mdp.sample(level, states, actions, rng)
         return float(total)
 
-    def _side_by_side(self, agent: Any, seeds: list[int]) -> Array:
-        n = len(seeds)
-        while len(self._copies) < n:
+    def _side_by_side(self, agent: Any, seeds: list[int], trained_in: Env | None) -> float:
+        while len(self._copies) < len(seeds):
             env = self._make_env()
-            self._copies.append(show_true_states(env) if self._true_states else env)
-        space, policy = self._copies[0].observation_space, _Policy(agent, n)
-        starts = [env.reset(seed=seed) for env, seed in zip(self._copies, seeds, strict=False)]
-        observations, infos = [start[0] for start in starts], [start[1] for start in starts]
-        returns, playing = np.zeros(n), set(range(n))
-        for level in range(step_limit(self._env)):
-            stacked: Any = create_empty_array(space, n)
-            actions = policy(concatenate(space, observations, stacked))
-            for k in sorted(playing):
-                state = infos[k].get("latent_state")
-                observations[k], reward, terminated, truncated, infos[k] = self._copies[k].step(actions[k])
-                returns[k] += float(reward if self._core is None else self._rewards[level][state, actions[k]])
-                if terminated or truncated:
-                    playing.remove(k)
-            if not playing:
+            self._copies.append(show_true_states(env, self.numbers) if self._true_states else env)
+        copies = self._copies[: len(seeds)]
+        if trained_in is not None:
+            freeze_statistics(trained_in, copies)
+        taps = [Tap.beneath(env) for env in copies] if self.truth else []
+        episodes, policy = SideBySide(copies, seeds), Policy(agent, len(seeds), self.env.action_space)
+        # A wrapper may spend steps of its own, so a block MDP's episode can outlast its horizon.
+        spare = FALLBACK_STEP_LIMIT if isinstance(self.env.unwrapped, BlockMDPEnv) else 0
+        for _ in range(step_limit(self.env) + spare):
+            episodes.step(policy(episodes.observations))
+            if not episodes.playing.any():
                 break
-        return returns
+        return float(episodes.returns.sum() - sum(tap.luck for tap in taps))
 
 
-class _Policy:
-    """An agent's `predict` over one batch of episodes, with the state that it carries."""
-
-    def __init__(self, agent: Any, n: int) -> None:
-        self.agent, self.state, self.starts = agent, None, np.ones(n, dtype=bool)
-
-    def __call__(self, observations: Any) -> Array:
-        actions, self.state = self.agent.predict(
-            observations, state=self.state, episode_start=self.starts, deterministic=True
-        )
-        self.starts = np.zeros_like(self.starts)
-        if np.shape(actions)[:1] != self.starts.shape:
-            raise ValueError(
-                f"predict must take a batch: given {len(self.starts)} observations, "
-                f"it returned actions of shape {np.shape(actions)}"
-            )
-        return np.asarray(actions)
+def _is_per_copy(value: Any, n: int) -> bool:
+    if type(value) is tuple:
+        return all(_is_per_copy(part, n) for part in value)
+    return value is None or (isinstance(value, np.ndarray) and value.shape[:1] == (n,))
 
 
-def _is_bare(env: Env) -> bool:
-    """Whether the batched form, which bypasses wrappers, is the same environment."""
-    while isinstance(env, _INERT_WRAPPERS):
-        env = env.env
-    return env is env.unwrapped
+def _rows(value: Any, chosen: Array) -> Any:
+    if type(value) is tuple:
+        return tuple(_rows(part, chosen) for part in value)
+    return None if value is None else value[chosen]
 
 
 def _spent_states(mdp: LatentMDP) -> list[Array]:

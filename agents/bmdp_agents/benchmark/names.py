@@ -1,24 +1,21 @@
-"""Turning the names that users type into things, and saying what was probably meant."""
+"""The package's resolver and suggestions, in the form that the benchmark's messages take."""
 
-import difflib
-import pkgutil
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from bmdp_agents import names
+
 
 def unknown(kind: str, name: Any, known: Iterable[str]) -> ValueError:
-    known = list(known)
-    close = difflib.get_close_matches(str(name), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-    return ValueError(f"unknown {kind} {name!r}: {hint}")
+    """Begins in lower case, as it follows the name of a file or a command. A suggestion ends it."""
+    message = str(names.unknown(kind, name, known)).removeprefix("Unknown")
+    suggested, mark, _ = message.partition("? Choose from")
+    return ValueError(f"unknown{suggested}?" if mark else f"unknown{message}")
 
 
-def load(name: str) -> Callable[..., Any]:
+def load(name: str, kind: str) -> Callable[..., Any]:
     """The class or function that `module:Name` stands for. Importing the module runs its code."""
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot load {name!r}: {error}") from error
+    found = names.resolve(name, kind)
     if not callable(found):
         raise ValueError(f"{name!r} is not a class or a function")
     return found

@@ -8,17 +8,25 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 LIBRARIES = ("bmdp-gym", "gymnasium", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
 
 
 @dataclass
 class Result:
-    """`solved_at` is in the budget's `unit`, and None for a run that was unsolved at its budget.
+    """What one run found. Each value that is not known is None.
 
-    `value` is the greedy policy's at the last checkpoint. `curve` holds a list each of episodes, steps, value
-    and regret, with an entry per checkpoint. `cpu_seconds` leaves out evaluation. `peak_memory_mb` is the
-    whole process's while the run lasted (Linux only). `error` is the traceback of a run that failed.
+    Attributes:
+        solved_at: in the budget's `unit`, and None for a run that was unsolved at its budget.
+        value: the greedy policy's, at the last checkpoint.
+        scored_by: "expected rewards" where ground truth applies, and otherwise "returns".
+        curve: a list each of episodes, steps, value and regret, with an entry for each checkpoint.
+        metrics: likewise for decoding "accuracy", state "coverage" and the sweep's own metrics.
+        ari: the adjusted Rand index of the final labels and the true states that training visited.
+        clean: the decoder's own verdict on whether it has found the states.
+        cpu_seconds: of training, without evaluation.
+        peak_memory_mb: of the whole process while the run lasted, libraries included (Linux only).
+        error: the traceback of a run that failed.
     """
 
     task: str
@@ -44,6 +52,10 @@ class Result:
     cpu_seconds: float | None = None
     peak_memory_mb: float | None = None
     error: str | None = None
+    scored_by: str | None = None
+    ari: float | None = None
+    clean: bool | None = None
+    metrics: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
 
     @property
     def solved(self) -> bool:
@@ -53,16 +65,24 @@ class Result:
         return json.dumps({"format": FORMAT, **asdict(self)})
 
     @classmethod
-    def read(cls, path: Path) -> "Result":
-        """The result in a file. Nothing that it names is imported."""
+    def read(cls, path: str | Path) -> "Result":
+        """The result in a file of this or an older format. Nothing that it names is imported.
+
+        Raises:
+            ValueError: if the format is newer, or a field is missing, unknown or of the wrong type.
+        """
+        from bmdp_agents.benchmark.result_file import FIELDS, current_fields
+
         try:
-            data = json.loads(path.read_bytes())
-            version = data.pop("format")
-            if version == FORMAT:
-                return cls(**data)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise DamagedResult(f"{path} is not a result file, or is damaged ({error})") from error
-        raise ValueError(f"{path} has format {version!r} and this bmdp-gym reads format {FORMAT}: upgrade it")
+            data = json.loads(Path(path).read_bytes())
+            version = data.pop("format", None) if isinstance(data, dict) else None
+            if type(version) is not int or version < 1:
+                raise ValueError("it states no format")
+            if version in FIELDS:
+                return cls(**current_fields(data, version))
+        except (ValueError, RecursionError) as error:
+            raise DamagedResult(f"{path} is not a result file, or is damaged: {error}") from error
+        raise ValueError(f"{path} has format {version} and this bmdp-gym reads up to {FORMAT}: upgrade it")
 
 
 class DamagedResult(ValueError):

@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from bmdp_agents.benchmark.agents import AGENTS, agent_factory
+from bmdp_agents.benchmark.entries import Cell
 from bmdp_agents.benchmark.result import Result
 from bmdp_agents.benchmark.settings import OPAQUE, Run
-from bmdp_agents.benchmark.single import training_env
-from bmdp_agents.benchmark.store import Store
+from bmdp_agents.benchmark.store import Store, sole_use
 from bmdp_agents.benchmark.summary import runs_table
-from bmdp_agents.benchmark.sweep import Cell, Sweep
+from bmdp_agents.benchmark.sweep import Sweep
 from bmdp_agents.benchmark.sweep_file import load_sweep
 from bmdp_agents.benchmark.tasks import make_env
+from bmdp_agents.benchmark.trial import metric_functions, training_env
 from bmdp_agents.benchmark.workers import on_cluster, on_this_machine
 
 if TYPE_CHECKING:
@@ -37,10 +38,18 @@ def run_sweep(
     redo: bool = False,
     progress_bar: bool = False,
 ) -> "pd.DataFrame":
-    """Run a sweep into the folder `out`, and return a row for each of its runs.
+    """Run a sweep into a folder, and return a row for each of its runs.
 
-    Runs that the folder holds are not repeated, unless they failed or `redo` is set. `jobs` is joblib's
-    number of processes (-1: every core); `scheduler` is a Dask scheduler's address.
+    Args:
+        sweep: a `Sweep`, or a name or file for `load_sweep`.
+        out: the folder. Runs that it holds are not repeated, unless they failed.
+        jobs: joblib's number of processes; -1 is one for every core.
+        scheduler: a Dask scheduler's address, to run there instead.
+        redo: repeat the runs that the folder holds, too.
+        progress_bar: show one on standard error.
+
+    Raises:
+        ValueError: before any run, if a setting is wrong, or `out` is unwritable or in use by another sweep.
     """
     sweep = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
     return runs_table(sweep_results(sweep, out, jobs, scheduler, redo, progress_bar))
@@ -54,9 +63,18 @@ def sweep_results(
     cells = sweep.cells()
     for cell in cells:
         check(cell)
-    Path(out).mkdir(parents=True, exist_ok=True)
     place = partial(on_cluster, scheduler=scheduler) if scheduler else partial(on_this_machine, jobs=jobs)
+    with sole_use(folder := Path(out).expanduser()):
+        return _complete_cells(cells, folder, place, redo, progress_bar)
 
+
+def _complete_cells(
+    cells: list[Cell],
+    out: Path,
+    place: Callable[[list[Run]], Iterator[Result]],
+    redo: bool,
+    progress_bar: bool,
+) -> list[Result]:
     def complete(store: Store, runs: list[Run], title: str) -> None:
         distinct = {store.path(run): run for run in runs}.values()
         missing = [run for run in distinct if redo or store.finished(run) is None]
@@ -66,7 +84,7 @@ def sweep_results(
                 store.save(result)
                 bar.update()
 
-    tuning, store = Store(Path(out, TUNING)), Store(Path(out))
+    tuning, store = Store(out / TUNING), Store(out)
     trials = [run for cell in cells for args in cell.candidates for run in cell.tuning_runs(args)]
     complete(tuning, trials, "tuning")
     if failed := len({tuning.path(run) for run in trials if tuning.finished(run) is None}):
@@ -101,8 +119,9 @@ def check(cell: Cell) -> None:
             "must be plain data, or classes and functions defined at the top of a module"
         )
     try:
-        make_env(task, 0, for_evaluation=True).close()
-        make_env(cell.tuning_task, 0).close()
+        metric_functions(cell.run)
+        make_env(task, cell.run.seed, for_evaluation=True).close()
+        make_env(cell.tuning_task, cell.run.seed).close()
         with training_env(cell.run) as env:
             for candidate in cell.candidates:
                 factory = agent_factory(cell.method(candidate), cell.run.budget)

@@ -2,26 +2,37 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bmdp_agents.benchmark.arguments import check_arguments
 from bmdp_agents.benchmark.solved import EVAL_EPISODES
 
 OPAQUE = "opaque object"  # marks a setting of which only the repr could be kept
 MAX_EVALUATION = 1_000_000  # episodes in one evaluation, and evaluations in one run
+
+Metric = str | Callable[[Any, Any], float]  # metric(agent, env), or its module:Name
 
 
 @dataclass(frozen=True)
 class Task:
     """An environment, and how policies are judged on it.
 
-    `env` is a Gymnasium id, a name in `tasks.TASKS`, or `module:Name` of a function that makes an
-    environment. `eval_args` override `args` in evaluation alone. `threshold` is the value that counts as
-    solved, for tasks with no known optimum. `checkpoints` asks for that many evenly spaced evaluations in
-    place of one every 5%.
+    Args:
+        env: a Gymnasium id, a name in `tasks.TASKS`, or a function (or its `module:Name`) that makes one.
+        args: the environment's arguments.
+        horizon: by default the environment's own.
+        label: its name in reports; by default `env` and `args`.
+        eval_args: override `args` in evaluation alone.
+        threshold: the value that counts as solved, for tasks with no known optimum.
+        eval_episodes: played at each checkpoint.
+        checkpoints: so many evenly spaced evaluations, in place of one every 5%.
+
+    Raises:
+        ValueError: if a number is of the wrong type or out of range.
     """
 
     env: str | Callable[..., Any]
@@ -34,6 +45,7 @@ class Task:
     checkpoints: int | None = None
 
     def __post_init__(self) -> None:
+        check_arguments(Task, vars(self))
         for name in ("eval_episodes", "checkpoints"):
             count = getattr(self, name)
             if count is not None and not 1 <= count <= MAX_EVALUATION:
@@ -59,6 +71,8 @@ class Budget:
     unit: str = "episodes"
 
     def __post_init__(self) -> None:
+        check_arguments(Budget, vars(self))
+        object.__setattr__(self, "amount", int(self.amount))
         if self.unit not in ("episodes", "steps"):
             raise ValueError(f"a budget is in 'episodes' or 'steps', not {self.unit!r}")
         if self.amount < 1:
@@ -92,10 +106,14 @@ class Run:
     budget: Budget
     seed: int = 0
     stop_when_solved: bool = False
+    metrics: dict[str, Metric] = field(default_factory=dict)
 
     def settings(self) -> dict[str, Any]:
         """The run as plain data, with classes and functions by name."""
-        return json.loads(json.dumps(asdict(self), default=_plain))
+        data = json.loads(json.dumps(asdict(self), default=_plain))
+        if not self.metrics:  # files are named after the settings, and those of format 1 have no such key
+            del data["metrics"]
+        return data
 
 
 def digest(data: Any) -> str:
@@ -114,3 +132,11 @@ def _plain(value: Any) -> Any:
     if "<" not in name:
         return f"{value.__module__}:{name}"
     return {OPAQUE: repr(value)}
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from bmdp_agents.agent import DecodingAgent
 from bmdp_agents.benchmark import memory
-from bmdp_agents.benchmark.tables import markdown
+from bmdp_agents.benchmark.markup import markdown
 
 Figures = dict[str, float | None]
 

@@ -1,14 +1,18 @@
 """A folder of results, one file a run, each named after a digest of its settings."""
 
-import os
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bmdp_agents.benchmark.files import DRAFT_NAME, require_writable, write_whole
 from bmdp_agents.benchmark.result import DamagedResult, Result, library_versions
 from bmdp_agents.benchmark.settings import Run, digest
 
 SUPERSEDED = "superseded"
+LOCK_FILE = ".lock"
 _FILE_NAME = re.compile(r".*-(?P<row>[0-9a-f]{16})-(?P<settings>[0-9a-f]{16})-seed\d+\.json")
 _READABLE_LENGTH = 60
 
@@ -30,10 +34,7 @@ class Store:
 
     def save(self, result: Result) -> None:
         path = self._path(result.settings, library_versions()["bmdp-gym"])
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}.part")
-        draft.write_text(result.to_json(), encoding="utf-8")
-        draft.replace(path)
+        write_whole(path, result.to_json().encode())
 
     def make_current(self, runs: list[Run]) -> None:
         """Set aside results that these runs' rows had under other settings, and bring theirs back.
@@ -61,10 +62,48 @@ class Store:
         )
 
 
-def read_results(folder: str | Path) -> list[Result]:
-    """The current results in a folder that a sweep wrote, tuning runs apart."""
-    paths = [path for path in sorted(Path(folder).glob("*.json")) if _FILE_NAME.fullmatch(path.name)]
-    results = [Result.read(path) for path in paths if not path.name.startswith(".")]
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Keep other sweeps out of `folder`, and clear away what a killed one left half written.
+
+    The operating system holds the lock, so it ends with the process.
+    """
+    from filelock import FileLock, Timeout
+
+    require_writable(folder / LOCK_FILE)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(
+            f"another sweep is running in {folder}: wait for it, or choose another folder"
+        ) from None
+    with held:
+        for path in [*folder.glob("*.part"), *folder.glob("*/*.part")]:
+            if DRAFT_NAME.fullmatch(path.name):
+                path.unlink()
+        yield
+
+
+def read_results(folder: str | Path, *, skip_damaged: bool = False) -> list[Result]:
+    """The current results in a folder that a sweep wrote, tuning runs apart.
+
+    Args:
+        folder: the sweep's `out`.
+        skip_damaged: name each damaged file in a logged warning, and leave it out.
+
+    Raises:
+        ValueError: if there are no results, or a file is damaged or from a newer release.
+    """
+    results = []
+    for path in sorted(Path(folder).expanduser().glob("*.json")):
+        if _FILE_NAME.fullmatch(path.name) and not path.name.startswith("."):
+            try:
+                results.append(Result.read(path))
+            except DamagedResult as error:
+                if not skip_damaged:
+                    raise
+                logging.getLogger(__name__).warning("Skipped: %s. The sweep's command repeats it.", error)
     if not results:
         raise ValueError(f"no results in {folder}: `bmdp bench --out {folder}` writes them")
     return results

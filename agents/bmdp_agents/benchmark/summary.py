@@ -1,57 +1,55 @@
 """Statistics over seeds. An unsolved run counts as later than any solved one, and is never dropped."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import fields
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bmdp_agents.benchmark.agents import AGENTS
+from bmdp_agents.benchmark.intervals import mean_with_interval, median_with_interval
 from bmdp_agents.benchmark.result import Result
+from bmdp_agents.benchmark.rows import in_order, rows_of
 from bmdp_agents.protocols import Array
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RESAMPLES = 2_000
-TAILS = (0.025, 0.975)  # a 95% interval
+# Programs read the CSV by position too, so later additions come last.
+_COLUMNS = """task horizon agent runs solved failed judged budget unit median low high value value_low
+    value_high optimal_value stable_after n_states cpu_seconds peak_memory_mb arguments scored_by ari clean"""
 
 
 def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
-    """A row for each run, with `Result`'s single values as columns."""
+    """A row for each run, with `Result`'s single values and the last value of each metric as columns."""
     import pandas as pd
 
-    columns = [field.name for field in fields(Result) if field.repr]
+    results, columns = in_order(results), [field.name for field in fields(Result) if field.repr]
     columns.insert(columns.index("solved_at"), "solved")
-    rows = [[getattr(result, name) for name in columns] for result in sorted(results, key=_place)]
-    counts = dict.fromkeys(["horizon", "solved_at", "n_states", "stable_after"], "Int64")
-    return pd.DataFrame(rows, columns=columns).astype(counts)
+    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
+    rows = [
+        [*(getattr(r, name) for name in columns), *((r.metrics.get(name) or [None])[-1] for name in metrics)]
+        for r in results
+    ]
+    types = dict.fromkeys(["horizon", "solved_at", "n_states", "stable_after"], "Int64")
+    types |= dict.fromkeys(["ari", *metrics], "float64") | {"clean": "boolean"}
+    return pd.DataFrame(rows, columns=columns + metrics).astype(types)
 
 
 def summary_table(results: Iterable[Result]) -> "pd.DataFrame":
     """A row for each agent, task and horizon. A `median`, `low` or `high` of inf lies beyond the budget."""
     import pandas as pd
 
-    return pd.DataFrame([summarise(row) for row in rows_of(results)]).astype({"horizon": "Int64"})
+    table = pd.DataFrame([summarise(row) for row in rows_of(results)], columns=_COLUMNS.split())
+    return table.astype({"horizon": "Int64", "clean": "Int64"})
 
 
-def rows_of(results: Iterable[Result]) -> list[list[Result]]:
-    """Results grouped by task, horizon and agent, in the order of a report."""
-    ordered = sorted(results, key=_place)
-    return [list(row) for _, row in groupby(ordered, lambda r: (r.task, r.horizon, r.agent))]
-
-
-def summarise(row: list[Result]) -> dict[str, Any]:
+def counts(row: list[Result]) -> dict[str, Any]:
+    """The part of a row's summary that needs no bootstrap."""
     first, sound = row[0], [result for result in row if not result.error]
-    times = np.array([np.inf if result.solved_at is None else result.solved_at for result in row], float)
-    medians = np.median(times[_resamples(len(row))], axis=1)
-    values = np.array([result.value for result in sound], float)
-    value, value_low, value_high = mean_with_interval(values) if sound else (np.nan,) * 3
     stable = [np.inf if result.stable_after is None else result.stable_after for result in sound]
-    args = first.settings["method"]["args"]
+    verdicts = [result.clean for result in sound if result.clean is not None]
+    medians = ("optimal_value", "n_states", "cpu_seconds", "peak_memory_mb", "ari")
     return {
         "task": first.task,
         "horizon": first.horizon,
@@ -62,56 +60,50 @@ def summarise(row: list[Result]) -> dict[str, Any]:
         "judged": any(result.threshold is not None for result in row),
         "budget": first.budget,
         "unit": first.unit,
-        "median": float(np.median(times)),
-        "low": float(np.quantile(medians, TAILS[0], method="lower")),
-        "high": float(np.quantile(medians, TAILS[1], method="higher")),
-        "value": value,
-        "value_low": value_low,
-        "value_high": value_high,
-        "optimal_value": _median(result.optimal_value for result in sound),
+        "median": float(np.median(_times(row))),
+        "value": _values(row).mean() if sound else np.nan,
         "stable_after": _median(stable) if np.isfinite(stable).any() else np.nan,
-        "n_states": _median(result.n_states for result in sound),
-        "cpu_seconds": _median(result.cpu_seconds for result in sound),
-        "peak_memory_mb": _median(result.peak_memory_mb for result in sound),
-        "arguments": " ".join(f"{key}={json.dumps(value)}" for key, value in args.items()),
+        **{name: _median(getattr(result, name) for result in sound) for name in medians},
+        "arguments": " ".join(f"{k}={json.dumps(v)}" for k, v in first.settings["method"]["args"].items()),
+        "scored_by": sound[0].scored_by if sound else None,
+        "clean": sum(verdicts) if verdicts else None,
     }
 
 
-def mean_curve(row: list[Result]) -> tuple[Array, Array, Array, Array]:
-    """Checkpoints, and the mean value at each with its interval. A run that stopped keeps its last value."""
-    curves = [(result.curve[result.unit], np.array(result.curve["value"])) for result in row]
+def summarise(row: list[Result]) -> dict[str, Any]:
+    _, low, high = median_with_interval(_times(row))
+    _, value_low, value_high = mean_with_interval(_values(row)) if len(_values(row)) else (np.nan,) * 3
+    return counts(row) | {"low": low, "high": high, "value_low": value_low, "value_high": value_high}
+
+
+def curve_of(result: Result, name: str) -> tuple[Array, Array]:
+    """The checkpoints at which the value, the regret or a metric is known, and what it was."""
+    values = np.array(result.curve.get(name) or result.metrics.get(name, []), float)
+    known = np.flatnonzero(~np.isnan(values))
+    return np.array(result.curve[result.unit])[known], values[known]
+
+
+def mean_curve(row: list[Result], name: str = "value") -> tuple[Array, Array, Array, Array]:
+    """Checkpoints, and the mean of `name` at each with its interval. Each run must have it somewhere.
+
+    A run that stopped keeps its last value. Its regret would have gone on growing, so that curve ends there.
+    """
+    curves = [curve_of(result, name) for result in row]
     points = np.unique(np.concatenate([spent for spent, _ in curves]))
+    if name == "regret":
+        points = points[points <= min(spent[-1] for spent, _ in curves)]
     held = [values[np.maximum(np.searchsorted(spent, points, "right") - 1, 0)] for spent, values in curves]
     return points, *mean_with_interval(np.array(held))
 
 
-def mean_with_interval(samples: Array) -> tuple[Any, Any, Any]:
-    """The mean over the first axis, and its percentile bootstrap interval."""
-    n = len(samples)
-    weights = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES) / n
-    low, high = np.quantile(weights @ samples, TAILS, axis=0)
-    return samples.mean(axis=0), low, high
+def _times(row: list[Result]) -> Array:
+    return np.array([np.inf if result.solved_at is None else result.solved_at for result in row], float)
 
 
-def _resamples(n: int) -> Array:
-    return np.random.default_rng(0).integers(n, size=(RESAMPLES, n))
+def _values(row: list[Result]) -> Array:
+    return np.array([result.value for result in row if not result.error], float)
 
 
 def _median(values: Iterable[float | None]) -> float:
     known = [value for value in values if value is not None]
     return float(np.median(known)) if known else np.nan
-
-
-def agent_order(result: Result) -> tuple[Any, ...]:
-    """Our agents as `AGENTS` lists them, then others by label."""
-    name = result.settings["method"]["agent"]
-    known = list(AGENTS)
-    return known.index(name) if name in known else len(known), _naturally(result.agent), result.agent
-
-
-def _place(result: Result) -> tuple[Any, ...]:
-    return _naturally(result.task), result.task, result.horizon or 0, agent_order(result), result.seed
-
-
-def _naturally(label: str) -> str:
-    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(12), label.casefold())

@@ -1,72 +1,101 @@
-"""A summary as Markdown and CSV. Labels are users' text, and stay text in both."""
+"""The report's tables, as cells of text."""
 
 import math
-import re
-from collections.abc import Callable
-from csv import QUOTE_NONNUMERIC
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
+from bmdp_agents.benchmark.markup import Label, markdown
 from bmdp_agents.benchmark.result import Result
-from bmdp_agents.benchmark.summary import agent_order, rows_of, summarise
+from bmdp_agents.benchmark.rows import agents_of, rows_of
+from bmdp_agents.benchmark.summary import counts, summarise
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Row = dict[str, Any]
+Row = dict[Any, Any]
+Columns = dict[str, Callable[[Row], str]]
 
 
-def overview(results: list[Result]) -> str:
+class Table(NamedTuple):
+    """Prints as Markdown."""
+
+    header: list[str]
+    body: list[list[str]]
+
+    def __str__(self) -> str:
+        return markdown(*self)
+
+
+_PLACE: Columns = {
+    "task": lambda row: Label(row["task"]),
+    "H": lambda row: str(row["horizon"] or ""),
+    "agent": lambda row: Label(row["agent"]),
+}
+
+
+def overview(results: list[Result]) -> Table:
     """A task a row and an agent a column: the median to solve, and how many runs solved."""
-    agents = list(dict.fromkeys(result.agent for result in sorted(results, key=agent_order)))
+    agents = agents_of(results)
     lines: dict[tuple[str, str], dict[str, str]] = {}
-    for row in map(summarise, rows_of(results)):
+    for row in map(counts, rows_of(results)):
         unit = " steps" if row["unit"] == "steps" else ""
         cell = f"{_spent(row, 'median')}{unit} ({_solved(row)})" if row["judged"] else _unjudged(row)
-        lines.setdefault((_text(row["task"]), str(row["horizon"] or "")), {})[row["agent"]] = cell
+        lines.setdefault((Label(row["task"]), str(row["horizon"] or "")), {})[row["agent"]] = cell
     body = [[*task, *(cells.get(agent, "") for agent in agents)] for task, cells in lines.items()]
-    return markdown(["task", "H", *map(_text, agents)], body)
+    return Table(["task", "H", *map(Label, agents)], body)
 
 
-def details(results: list[Result]) -> str:
-    """A row for each agent, task and horizon. Columns with nothing in them are left out."""
-    columns: dict[str, Callable[[Row], str]] = {
-        "task": lambda row: _text(row["task"]),
-        "H": lambda row: str(row["horizon"] or ""),
-        "agent": lambda row: _text(row["agent"]),
+def details(results: list[Result]) -> Table:
+    """A row for each agent, task and horizon."""
+    columns = _PLACE | {
         "budget": lambda row: f"{row['budget']:,} {row['unit']}",
         "solved": lambda row: _solved(row) if row["judged"] or row["failed"] else "",
         "median to solve": lambda row: _spent(row, "median") if row["judged"] else "",
         "95% interval": lambda row: f"{_spent(row, 'low')} to {_spent(row, 'high')}" if row["judged"] else "",
-        "final value (95% interval)": _value,
+        "final value (95% interval)": lambda row: _interval(
+            row["value"], row["value_low"], row["value_high"]
+        ),
         "optimum": lambda row: _number(row["optimal_value"], ".3g"),
+        "scored by": lambda row: "returns" if row["scored_by"] == "returns" else "",
+        "median ARI": lambda row: _number(row["ari"], "z.2f"),
+        "said clean": lambda row: "" if row["clean"] is None else f"{row['clean']}/{row['runs']}",
         "decoder stable after": lambda row: _number(row["stable_after"], ",.0f").replace("inf", "not yet"),
         "CPU s": lambda row: _number(row["cpu_seconds"], ",.1f"),
-        "peak MB": lambda row: _number(row["peak_memory_mb"], ",.0f"),
-        "arguments": lambda row: _text(row["arguments"]),
+        "arguments": lambda row: Label(row["arguments"]),
     }
-    rows = [summarise(row) for row in rows_of(results)]
+    return _table(columns, map(summarise, rows_of(results)))
+
+
+def against_skyline(rows: list[Row], within: Sequence[float]) -> Table:
+    """The rows of `skyline.skyline_rows`."""
+
+    def count(key: str) -> Callable[[Row], str]:
+        return lambda row: f"{row[key]}/{row['pairs']}"
+
+    columns = _PLACE | {
+        "median ratio to the skyline": lambda row: _ratio(row["ratio"]),
+        "95% interval": lambda row: f"{_ratio(row['low'])} to {_ratio(row['high'])}",
+        **{f"within {factor:g}×": count(f"within_{factor:g}") for factor in within},
+        "skyline solved": count("skyline_solved"),
+        "CPU ratio": lambda row: _number(row["cpu_ratio"], ",.1f"),
+    }
+    return _table(columns, rows)
+
+
+def across_tasks(rows: list[Row], key: str, heading: str) -> Table:
+    """The rows of `aggregate_table` or of `improvement_table`, whose estimate is under `key`."""
+    columns: Columns = {
+        "score": lambda row: row["score"],
+        "agent": _PLACE["agent"],
+        "against": lambda row: Label(row.get("other", "")),
+        "tasks": lambda row: str(row["tasks"]),
+        f"{heading} (95% interval)": lambda row: _interval(row[key], row["low"], row["high"]),
+    }
+    return _table(columns, rows)
+
+
+def _table(columns: Columns, rows: Iterable[Row]) -> Table:
+    """Columns with nothing in them are left out."""
+    rows = list(rows)
     filled = {name: cells for name, show in columns.items() if any(cells := [show(row) for row in rows])}
-    return markdown(list(filled), [list(line) for line in zip(*filled.values(), strict=True)])
-
-
-def markdown(header: list[str], body: list[list[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(header, *body, strict=True)]
-    lines = [header, ["-" * width for width in widths], *body]
-    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
-
-
-def csv(table: "pd.DataFrame") -> str:
-    """With a quote mark before any text that a spreadsheet would run as a formula."""
-
-    def defuse(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
-
-    words = {name: table[name].map(defuse) for name in table if table[name].dtype.kind == "O"}
-    return table.assign(**words).to_csv(index=False, lineterminator="\n", quoting=QUOTE_NONNUMERIC)
-
-
-def _text(label: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(label.split()))
+    return Table(list(filled), [list(line) for line in zip(*filled.values(), strict=True)])
 
 
 def _solved(row: Row) -> str:
@@ -74,15 +103,19 @@ def _solved(row: Row) -> str:
 
 
 def _unjudged(row: Row) -> str:
-    return f"{row['failed']}/{row['runs']} failed" if row["failed"] else f"value {row['value']:.3g}"
+    return f"{row['failed']}/{row['runs']} failed" if row["failed"] else f"mean return {row['value']:.3g}"
 
 
 def _spent(row: Row, key: str) -> str:
     return f">{row['budget']:,}" if math.isinf(row[key]) else f"{row[key]:,.0f}"
 
 
-def _value(row: Row) -> str:
-    value, low, high = (_number(row[key], "z,.2f") for key in ("value", "value_low", "value_high"))
+def _ratio(ratio: float) -> str:
+    return "unsolved" if math.isinf(ratio) else f"{ratio:,.2f}"
+
+
+def _interval(*estimate: float) -> str:
+    value, low, high = (_number(each, "z,.2f") for each in estimate)
     return value and f"{value} ({low} to {high})"
 
 

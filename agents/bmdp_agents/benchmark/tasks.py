@@ -1,17 +1,25 @@
 """Making a task's environment, and the tasks that are more than a Gymnasium id."""
 
+import difflib
+import inspect
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
 
 import bmdp_gym
+from bmdp_agents.benchmark.arguments import check_arguments
 from bmdp_agents.benchmark.names import load, unknown
 from bmdp_agents.benchmark.settings import Task
 
 Env = gym.Env[Any, Any]
+
+_MAKE_ARGS = ("max_episode_steps", "disable_env_checker")  # gym.make keeps these to itself
 
 
 def wine_lock(*, instance: int = 0, **lock_args: Any) -> Env:
@@ -25,23 +33,27 @@ def wine_lock(*, instance: int = 0, **lock_args: Any) -> Env:
     return gym.make("BMDP-Lock-v0", emission=emission, instance=instance, **lock_args)
 
 
-def frozen_lake(*, instance: int = 0) -> Env:
+def frozen_lake(*, instance: int = 0, max_episode_steps: int = 100, render_mode: str | None = None) -> Env:
     """Gymnasium's slippery FrozenLake, each state shown as a noisy random vector"""
-    return bmdp_gym.EmitObservation(gym.make("FrozenLake-v1", is_slippery=True), instance=instance)
+    env = gym.make("FrozenLake-v1", max_episode_steps, is_slippery=True, render_mode=render_mode)
+    return bmdp_gym.EmitObservation(env, instance=instance)
 
 
-def cliff_walking(*, instance: int = 0) -> Env:
+def cliff_walking(*, instance: int = 0, max_episode_steps: int = 200, render_mode: str | None = None) -> Env:
     """Gymnasium's CliffWalking with a 200-step limit, likewise"""
-    return bmdp_gym.EmitObservation(gym.make("CliffWalking-v1", max_episode_steps=200), instance=instance)
+    env = gym.make("CliffWalking-v1", max_episode_steps, render_mode=render_mode)
+    return bmdp_gym.EmitObservation(env, instance=instance)
 
 
-def taxi(*, instance: int = 0) -> Env:
+def taxi(*, instance: int = 0, max_episode_steps: int = 200, render_mode: str | None = None) -> Env:
     """Gymnasium's Taxi, likewise"""
-    newest = gym.envs.registration.find_highest_version(None, "Taxi")
-    return bmdp_gym.EmitObservation(gym.make(f"Taxi-v{newest}"), instance=instance)
+    env = gym.make(f"Taxi-v{_newest('Taxi')}", max_episode_steps, render_mode=render_mode)
+    return bmdp_gym.EmitObservation(env, instance=instance)
 
 
-def door_key(*, instance: int = 0) -> Env:
+def door_key(
+    *, instance: int = 0, max_episode_steps: int | None = None, render_mode: str | None = None
+) -> Env:
     """MiniGrid's DoorKey-5x5, the fully observed grid (needs minigrid)"""
     try:
         from minigrid.core.constants import OBJECT_TO_IDX
@@ -49,7 +61,9 @@ def door_key(*, instance: int = 0) -> Env:
     except ImportError as error:
         raise ImportError("door-key needs MiniGrid: pip install minigrid") from error
 
-    env = ImgObsWrapper(FullyObsWrapper(gym.make("MiniGrid-DoorKey-5x5-v0")))
+    env = ImgObsWrapper(
+        FullyObsWrapper(gym.make("MiniGrid-DoorKey-5x5-v0", max_episode_steps, render_mode=render_mode))
+    )
     # The cells hold small codes. MiniGrid's bound of 255 would have them scaled as if they were pixels.
     env.observation_space = gym.spaces.Box(0, max(OBJECT_TO_IDX.values()), (5, 5, 3), np.uint8)
     return env
@@ -69,18 +83,49 @@ def make_env(task: Task, instance: int | None = None, *, for_evaluation: bool = 
     name, args = task.env, {**task.args, **(task.eval_args if for_evaluation else {})}
     if task.horizon is not None:
         args["horizon"] = task.horizon
-    if callable(name):
-        return name(**args)
-    module, _, bare = name.rpartition(":")
     if instance is not None and _is_ours(task):
         args.setdefault("instance", instance)
-    if name in TASKS:
-        return TASKS[name](**args)
-    if module and bare.isidentifier():
-        return load(name)(**args)
-    if not is_named(name):
-        raise unknown_env(name)
-    return gym.make(name, **args)
+    if callable(name):
+        make = name
+    elif name in TASKS:
+        make = TASKS[name]
+    elif ":" in name and name.rpartition(":")[2].isidentifier():
+        make = load(name, "environment")
+    else:
+        own = {key: value for key, value in args.items() if key not in _MAKE_ARGS}
+        if own and (entry_point := _spec(name).entry_point):
+            _check(task, load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point, own)
+        check_arguments(gym.make, args)
+        return gym.make(_spec(name).id, **args)
+    _check(task, make, args)
+    return make(**args)
+
+
+def _spec(name: str) -> EnvSpec:
+    module, _, bare = name.rpartition(":")
+    if module:
+        import_module(module)  # which registers the id
+    newest = bare if bare in gym.registry or not module else f"{bare}-v{_newest(bare)}"
+    if newest not in gym.registry:
+        raise unknown_env(bare)
+    return gym.registry[newest]
+
+
+def _newest(name: str) -> int | None:
+    namespace, _, name = name.rpartition("/")
+    return find_highest_version(namespace or None, name)
+
+
+def _check(task: Task, make: Callable[..., Any], args: dict[str, Any]) -> None:
+    if "horizon" in args:
+        try:
+            inspect.signature(make).bind_partial(horizon=None)
+        except TypeError:
+            raise ValueError(
+                f"{task.label} has no horizon to set: its episodes end by its own rules. "
+                "For a time limit, give it the argument max_episode_steps"
+            ) from None
+    check_arguments(make, args)
 
 
 def is_named(name: str) -> bool:
@@ -89,49 +134,31 @@ def is_named(name: str) -> bool:
 
 
 def unknown_env(name: str, labels: Iterable[str] = ()) -> ValueError:
-    others = [key for key in gym.registry if key[:3] == name[:3]]
-    return unknown("environment", name, dict.fromkeys([*labels, *bmdp_gym.ENV_IDS, *TASKS, *others]))
+    """Suggests by the heart of each name, so that "lock" finds "BMDP-Lock-v0" and "cartpole" its id."""
+    ours = [*labels, *bmdp_gym.ENV_IDS, *TASKS]
+    hearts = {_heart(each): each for each in [*gym.registry, *reversed(ours)]}
+    for close in difflib.get_close_matches(_heart(name), hearts, n=1):
+        return ValueError(f"unknown environment {name!r}: did you mean {hearts[close]!r}?")
+    return unknown("environment", name, dict.fromkeys(ours))
+
+
+def _heart(name: str) -> str:
+    return re.sub(r"^bmdp|-v\d+$|[\W_]", "", name.casefold())
 
 
 def with_horizon(task: Task) -> Task:
-    """The task with its horizon stated in one place, even where it is one of our tasks' defaults."""
+    """The task with its horizon stated in one place, even where it is one of our tasks' defaults.
+
+    A horizon that follows from the instance or from other arguments stays None.
+    """
     args = dict(task.args)
     horizon = args.get("horizon") if task.horizon is None else task.horizon
     args.pop("horizon", None)
     if horizon is None and _is_ours(task):
-        with make_env(task) as env:
-            horizon = getattr(env.unwrapped, "horizon", None)
+        env_id = "BMDP-Lock-v0" if task.env == "wine-lock" else str(task.env)
+        horizon = None if env_id in TASKS else _spec(env_id).kwargs.get("horizon")
     return replace(task, horizon=horizon, args=args)
 
 
 def _is_ours(task: Task) -> bool:
     return isinstance(task.env, str) and task.env.removeprefix("bmdp_gym:") in (*TASKS, *bmdp_gym.ENV_IDS)
-
-
-def has_ground_truth(env: Env) -> bool:
-    return isinstance(env.unwrapped, bmdp_gym.BlockMDPEnv)
-
-
-class _LatentState(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env) -> None:
-        super().__init__(env)
-        self.observation_space = gym.spaces.Discrete(env.get_wrapper_attr("mdp").n_states)
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        _, info = self.env.reset(seed=seed, options=options)
-        return info["latent_state"], info
-
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        _, reward, terminated, truncated, info = self.env.step(action)
-        return info["latent_state"], reward, terminated, truncated, info
-
-
-def show_true_states(env: Env) -> Env:
-    """The same environment with its true state as the observation, for skylines."""
-    if has_ground_truth(env):
-        return _LatentState(env)
-    if isinstance(env, bmdp_gym.EmitObservation):
-        return env.env
-    if isinstance(env.observation_space, gym.spaces.Discrete):
-        return env
-    raise ValueError("this agent needs true states, and the environment has none to show")

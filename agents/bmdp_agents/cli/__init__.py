@@ -4,16 +4,25 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from pkgutil import resolve_name
-
-from bmdp_agents.cli.parser import build_parser
 
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
 GYM_MAKE_NOTE = " was raised from the environment creator"  # gym.make goes on to list every argument
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else list(argv)
+    """Run the command with these words, by default the process's own, and return its exit status."""
+    try:
+        return _run(sys.argv[1:] if argv is None else list(argv))
+    except KeyboardInterrupt:
+        print("bmdp: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run(words: list[str]) -> int:
+    from importlib import import_module
+
+    from bmdp_agents.cli.parser import build_parser
+
     parser = build_parser()
     args = parser.parse_args(words)
     if args.command is None:
@@ -24,15 +33,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels may not fit the terminal's encoding
     try:
-        return resolve_name(f"bmdp_agents.cli.{args.handler}")(args)
-    except KeyboardInterrupt:
-        print("bmdp: interrupted", file=sys.stderr)
-        return INTERRUPTED
+        module, handler = args.handler
+        return getattr(import_module(f"{__name__}.{module}"), handler)(args)
     except Exception as error:
+        if _began_as_interrupt(error):
+            raise KeyboardInterrupt from None
         if args.traceback:
             raise
         print(f"bmdp: error: {_one_line(error)}", file=sys.stderr)
         return 1
+
+
+def _began_as_interrupt(error: BaseException | None) -> bool:
+    """Compiled libraries turn a Ctrl-C during their import into an ImportError or a RuntimeError."""
+    while isinstance(error, ImportError | RuntimeError):
+        error = error.__cause__ or error.__context__
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _one_line(error: Exception) -> str:

@@ -23,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(handler=handler)
+        sub.set_defaults(handler=handler.split(":"))
         sub.add_argument("--json", action="store_true", help="print JSON, and no progress bar")
         sub.add_argument("--traceback", action="store_true", help="show where an error came from")
         return sub
@@ -52,6 +52,7 @@ def _eval(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="a saved agent")
     add("env", metavar="ENV_ID", nargs="?", help="by default, the one that `bmdp train` saved it with")
     add("--episodes", type=_at_least(1), default=1000, metavar="N", help="how many to play (default: 1000)")
+    add("--video", metavar="FILE", help="record a few episodes of the policy as an MP4 file")
     _single_agent(parser)
 
 
@@ -76,8 +77,11 @@ def _bench(parser: argparse.ArgumentParser) -> None:
     add("--agents", type=_list_of(str), default=[], metavar="A,B", help="names, labels or module:Name")
     add("--horizons", type=_list_of(_at_least(1)), default=[], metavar="H,H", help="steps in an episode")
     add("--seeds", type=_at_least(1), metavar="N", help="run seeds 0 to N-1 (default: 5)")
+    add("--first-seed", type=_at_least(0), metavar="S", help="run seeds S to S+N-1 instead")
     _budget(parser, "each run's budget (default: 1000)")
     add("--set", **_SETTINGS, help="an argument of every environment; may be repeated")
+    add("--vary", **_VARIED, help="run every environment with each of these values; may be repeated")
+    add("--agent-vary", **_VARIED, help="run every agent with each of these values; may be repeated")
     add("--stop-when-solved", action=argparse.BooleanOptionalAction, help="end each run once it is solved")
     add("--redo", action="store_true", help="repeat runs that DIR already holds")
     add("--allow", type=_list_of(str), default=[], metavar="MODULE,...", help="what the file may import")
@@ -89,6 +93,16 @@ def _bench(parser: argparse.ArgumentParser) -> None:
 def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the --out of `bmdp bench`")
     parser.add_argument("--out", metavar="DIR", help="where the report goes (default: DIR/report)")
+    add = parser.add_argument
+    add("--x", metavar="NAME", help="also plot episodes to solve against this argument, such as noise")
+    add("--y", metavar="NAME", help="also plot this metric over training, such as accuracy or coverage")
+    add("--skyline", metavar="LABEL", help="the agent that the others are compared with (default: latent)")
+    add(
+        "--within",
+        type=_list_of(_factor),
+        metavar="F,F",
+        help="count runs within these factors of the skyline",
+    )
 
 
 def _budget(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -106,6 +120,12 @@ def _at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
+def _factor(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise argparse.ArgumentTypeError(f"must be numbers above 0, such as 1.5,3, not {text!r}")
+    return float(text)
+
+
 def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     def comma_separated(text: str) -> list[Any]:
         items = [kind(item.strip()) for item in text.split(",") if item.strip()]
@@ -117,14 +137,30 @@ def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """KEY=VALUE. The value is a Python literal if it reads as one, and text otherwise."""
+    key, value = _key_and_text(text, "KEY=VALUE, such as noise=0.2")
+    return key, _value(value)
+
+
+def _varied(text: str) -> tuple[str, list[Any]]:
+    key, values = _key_and_text(text, "KEY=VALUE,VALUE, such as noise=0.1,0.2")
+    listed = _value(values)
+    return key, list(listed) if isinstance(listed, list | tuple) else _list_of(_value)(values)
+
+
+def _key_and_text(text: str, form: str) -> tuple[str, str]:
     key, equals, value = map(str.strip, text.partition("="))
     if not equals or not key.isidentifier():
-        raise argparse.ArgumentTypeError(f"must be KEY=VALUE, such as noise=0.2, not {text!r}")
+        raise argparse.ArgumentTypeError(f"must be {form}, not {text!r}")
+    return key, value
+
+
+def _value(text: str) -> Any:
+    """A Python literal if it reads as one, and text otherwise."""
     try:
-        return key, _WORDS[value.lower()] if value.lower() in _WORDS else ast.literal_eval(value)
+        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return key, value
+        return text
 
 
 _SETTINGS: dict[str, Any] = {"type": _setting, "action": "append", "default": [], "metavar": "KEY=VALUE"}
+_VARIED: dict[str, Any] = {"type": _varied, "action": "append", "default": [], "metavar": "KEY=A,B"}

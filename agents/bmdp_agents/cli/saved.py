@@ -3,15 +3,16 @@
 from argparse import Namespace
 from typing import Any
 
-from bmdp_agents.benchmark.settings import Method, Task
-from bmdp_agents.benchmark.sweep_file import strings_in
+from bmdp_agents.benchmark.settings import Method, Task, strings_in
 
 PARTS = ("decoder", "learner", "features")
 
 
-def note(task: Task, method: Method) -> dict[str, Any]:
+def note(task: Task, method: Method, true_states: list[Any]) -> dict[str, Any]:
+    """`true_states` are those of an environment from elsewhere, in the order of a skyline's table."""
     env = {"id": task.env, "horizon": task.horizon, "args": task.args}
-    return {"env": env, "agent": {"name": method.agent, "args": method.args}}
+    noted = {"env": env, "agent": {"name": method.agent, "args": method.args}}
+    return {**noted, "true_states": true_states} if true_states else noted
 
 
 def given_horizon(args: Namespace) -> int | None:

@@ -3,9 +3,12 @@
 import shlex
 import sys
 from argparse import Namespace
+from pathlib import Path
 
-from bmdp_agents.benchmark import Sweep, load_sweep, read_results, summary_table, tables, write_report
+from bmdp_agents.benchmark import Sweep, load_sweep, read_results, summary_table, tables
+from bmdp_agents.benchmark.reporting import report_on
 from bmdp_agents.benchmark.runner import sweep_results
+from bmdp_agents.benchmark.skyline import FACTORS, skyline_rows
 
 DEFAULT_AGENTS = ("decoding", "latent")
 
@@ -26,6 +29,9 @@ def bench(args: Namespace) -> int:
         steps=args.steps,
         env_args=dict(args.set),
         stop_when_solved=args.stop_when_solved,
+        first_seed=args.first_seed,
+        vary=dict(args.vary),
+        agent_vary=dict(args.agent_vary),
     )
     results = sweep_results(sweep, args.out, args.jobs, args.scheduler, args.redo, not args.json)
     if args.json:
@@ -36,10 +42,9 @@ def bench(args: Namespace) -> int:
     failures = [result for result in results if result.error]
     if failures:
         first = failures[0]
-        cause = str(first.error).strip().splitlines()[-1]
         print(
             f"bmdp: error: {len(failures)} of {len(results)} runs failed; their files hold the tracebacks. "
-            f"The first is {first.agent} on {first.task}, seed {first.seed}: {cause}",
+            f"The first is {first.agent} on {first.task}, seed {first.seed}:\n{first.error}",
             file=sys.stderr,
         )
     return 1 if failures else 0
@@ -59,10 +64,14 @@ def _rejoined(pieces: list[str], labels: list[str]) -> list[str]:
 
 
 def report(args: Namespace) -> int:
-    written, results = write_report(args.folder, args.out), read_results(args.folder)
+    results, within = read_results(args.folder, skip_damaged=True), args.within or FACTORS
+    out = Path(args.folder, "report") if args.out is None else Path(args.out)
+    written = report_on(results, out, args.x, args.y, args.skyline, within)
     if args.json:
         print(summary_table(results).to_json(orient="records"))
-    else:
-        print(tables.details(results))
-        print(f"Wrote {', '.join(path.name for path in written)} in {written[0].parent}")
+        return 0
+    print(tables.details(results))
+    if pairs := skyline_rows(results, args.skyline, within):
+        print(tables.against_skyline(pairs, within))
+    print(f"Wrote {', '.join(dict.fromkeys(path.stem for path in written))} in {written[0].parent}")
     return 0

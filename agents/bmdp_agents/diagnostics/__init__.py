@@ -1,6 +1,5 @@
-"""Was it decoding or exploration that failed? Compares an agent with the environment's ground truth."""
+"""Compares an agent, or anyone's encoder, with the environment's true states."""
 
-from bmdp_agents.diagnostics.measure import diagnose
-from bmdp_agents.diagnostics.report import Diagnosis, LevelReport
+import lazy_loader
 
-__all__ = ["Diagnosis", "LevelReport", "diagnose"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,8 @@
 """Finds merged and split states, and lays each loss of value to decoding or to exploration."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ LEAST_SAMPLES = 5  # a state seen less often at a level is not judged
 
 @dataclass(frozen=True)
 class LevelSample:
-    """One level of all episodes played. The greedy episodes come first."""
+    """One level of the episodes that last so long. The greedy episodes come first."""
 
     states: Array
     labels: Array
@@ -64,39 +65,33 @@ class Contingency:
         return (self.share_by_state(flags) > NOTABLE_SHARE) & self.judged & self.familiar
 
 
-def judge(samples: list[LevelSample], mdp: LatentMDP) -> tuple[LevelReport, ...]:
+def judge(samples: list[LevelSample], mdp: LatentMDP, names: Sequence[Any]) -> tuple[LevelReport, ...]:
     """The losses V*(s) − Q*(s, a) along a policy's episodes add up to its gap to the optimum.
 
     One is laid to decoding if the optimal path from its state on is likely to meet a confused state, since
-    an agent that cannot tell a later state from a dead end has no reason to go there.
+    an agent that cannot tell a later state from a dead end has no reason to go there. `names` has each
+    state as the environment gives it; a state beyond them stands for an ended episode.
     """
-    all_q, reachable, reports = planning.optimal_q(mdp), list(_reachable(mdp)), []
-    meets_confusion = np.zeros(mdp.n_states)
-    for level in reversed(range(mdp.horizon)):
+    all_q, reachable, reports = planning.optimal_q(mdp), planning.reachable_states(mdp), []
+    meets_confusion, episodes = np.zeros(mdp.n_states), len(samples[0].greedy_actions)
+    for level in reversed(range(len(samples))):
         sample, q = samples[level], all_q[level]
         table = Contingency(sample)
-        meets_confusion = mdp.transitions[level, np.arange(mdp.n_states), q.argmax(axis=1)] @ meets_confusion
+        ahead = mdp.action_values(level, meets_confusion) - mdp.expected_rewards(level)
+        meets_confusion = ahead[np.arange(mdp.n_states), q.argmax(axis=1)]
         meets_confusion[table.states[table.confused(q)]] = 1
         states = sample.states[: len(sample.greedy_actions)]
         losses = q[states].max(axis=1) - q[states, sample.greedy_actions]
         to_decoding = meets_confusion[states] > NOTABLE_SHARE
         report = LevelReport(
             level=level,
-            reachable=reachable[level],
+            reachable=int(reachable[level, : len(names)].sum()),
             reached=len(np.unique(states)),
             accuracy=table.accuracy(),
-            merged=table.merged(),
-            split=table.split(),
-            lost_to_decoding=float(np.mean(losses * to_decoding)),
-            lost_to_exploration=float(np.mean(losses * ~to_decoding)),
+            merged=tuple(tuple(names[state] for state in group) for group in table.merged()),
+            split=tuple(names[state] for state in table.split()),
+            lost_to_decoding=float(np.sum(losses * to_decoding) / episodes),
+            lost_to_exploration=float(np.sum(losses * ~to_decoding) / episodes),
         )
         reports.append(report)
     return tuple(reversed(reports))
-
-
-def _reachable(mdp: LatentMDP) -> Iterator[int]:
-    """How many states some policy can be in, at each level."""
-    possible = mdp.initial > 0
-    for level in range(mdp.horizon):
-        yield int(possible.sum())
-        possible = mdp.transitions[level][possible].any(axis=(0, 1))

@@ -24,8 +24,8 @@ class LevelReport:
     reachable: int  # true states that some policy reaches
     reached: int  # those that the greedy policy reached
     accuracy: float  # how often the label identifies the true state, averaged over states
-    merged: tuple[tuple[int, ...], ...]  # groups of true states that share a label
-    split: tuple[int, ...]  # true states with several labels
+    merged: tuple[tuple[Any, ...], ...]  # groups of true states that share a label
+    split: tuple[Any, ...]  # true states with several labels
     lost_to_decoding: float  # expected return lost here, at or before confused states
     lost_to_exploration: float  # and otherwise
 
@@ -46,11 +46,19 @@ def _listed(names: list[str]) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """Prints as a table. `pandas.DataFrame(diagnosis.levels)` has the same numbers."""
+    """Prints as a table. `pandas.DataFrame(diagnosis.levels)` has the same numbers.
+
+    Attributes:
+        levels: a report for each level that some episode reached.
+        optimal_value, uniform_value: of the best and of the uniformly random policy.
+        mean_return: None where ground truth applies. Elsewhere it is what the greedy episodes earned, and
+            the other values and losses come from a model that was estimated from play.
+    """
 
     levels: tuple[LevelReport, ...]
     optimal_value: float
     uniform_value: float
+    mean_return: float | None = None
 
     @property
     def gap(self) -> float:
@@ -59,7 +67,7 @@ class Diagnosis:
 
     @property
     def value(self) -> float:
-        return self.optimal_value - self.gap
+        return self.optimal_value - self.gap if self.mean_return is None else self.mean_return
 
     @property
     def accuracy(self) -> float:
@@ -75,9 +83,12 @@ class Diagnosis:
 
     def _summary(self) -> str:
         value, gap = round(self.value, 9) + 0.0, round(self.gap, 9)
-        return (
-            f"Value {value:.3g}, optimal {self.optimal_value:.3g}, gap {gap:.3g}.\n{VERDICTS[self.verdict]}"
-        )
+        figures = f"Value {value:.3g}, optimal {self.optimal_value:.3g}, gap {gap:.3g}."
+        if self.mean_return is not None:
+            figures += (
+                "\nNo exact model applies: the value is the mean return, and the rest is estimated from play."
+            )
+        return f"{figures}\n{VERDICTS[self.verdict]}"
 
     def __repr__(self) -> str:
         rows: list[tuple[str, ...]] = [HEADINGS]

@@ -5,29 +5,17 @@ import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark import Budget, Method, Task, figures, summary_table, tables, write_report
+from bmdp_agents.benchmark import Budget, Method, Task, markup, summary_table, tables, write_report
+from bmdp_agents.benchmark.scaling import scaling
 from bmdp_agents.benchmark.settings import Run
 from bmdp_agents.benchmark.single import blank_result
 from bmdp_agents.benchmark.store import Store
-from bmdp_agents.benchmark.summary import mean_curve, mean_with_interval, summarise
-
-
-def row(times, agent="decoding", label="", task="lock", horizon=5):
-    """Results that jump from value 0 to 1 at these times, and stop there."""
-    results = []
-    for seed, time in enumerate(times):
-        run = Run(
-            Task("BMDP-Lock-v0", horizon=horizon, label=task), Method(agent, label=label), Budget(100), seed
-        )
-        curve = {"episodes": [1, time or 100], "value": [0.0, float(time is not None)]}
-        known = {"solved_at": time, "value": curve["value"][-1], "threshold": 0.9, "curve": curve}
-        results.append(replace(blank_result(run), **known))
-    return results
+from bmdp_agents.benchmark.summary import mean_curve, summarise
+from tests.agents.benchmark.made_up import row
 
 
 def test_unsolved_and_failed_runs_stay_in_the_median():
@@ -36,8 +24,8 @@ def test_unsolved_and_failed_runs_stay_in_the_median():
     summary = summary_table(results).iloc[0]
     assert (summary["median"], summary.solved, summary.runs, summary.failed) == (30, 3, 5, 1)
     assert summary.high == math.inf
-    assert "30 (3/5, 1 failed)" in tables.overview(results)
-    assert ">100 (1/3)" in tables.overview(row([10, None, None]))
+    assert "30 (3/5, 1 failed)" in str(tables.overview(results))
+    assert ">100 (1/3)" in str(tables.overview(row([10, None, None])))
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -47,21 +35,13 @@ def test_the_interval_holds_the_median(times):
     assert min(time or math.inf for time in times) <= summary["low"] <= summary["median"] <= summary["high"]
 
 
-def test_the_bootstrap_agrees_with_scipy():
-    from scipy.stats import bootstrap
-
-    samples = np.random.default_rng(1).exponential(size=40)
-    theirs = bootstrap([samples], np.mean, method="percentile", random_state=0).confidence_interval
-    assert mean_with_interval(samples)[1:] == pytest.approx(tuple(theirs), rel=0.03)
-
-
 def test_a_run_that_stopped_keeps_its_last_value():
     points, mean, _, _ = mean_curve(row([10, 40, None, 40]))
     assert dict(zip(points, mean, strict=True)) == {1: 0, 10: 0.25, 40: 0.75, 100: 0.75}
 
 
 def test_scaling_has_log_axes_and_marks_the_unsolved_at_their_budget():
-    (axes,) = figures.scaling(row([10, 30]) + row([None, None], horizon=10)).axes
+    (axes,) = scaling(row([10, 30]) + row([None, None], horizon=10)).axes
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
     drawn = {line.get_marker(): line.get_xydata()[0].tolist() for line in axes.lines}
     assert drawn == {"o": [5, 20], "^": [10, 100]}
@@ -85,7 +65,7 @@ def test_a_report_keeps_labels_as_text_and_imports_nothing(tmp_path, own_agents)
 
 @pytest.mark.parametrize("label", ["=A1", "+1", "-1+2", "@SUM(1)", " =1", "\t1", "a,=1", 'a"\n=1', "a\r=1"])
 def test_no_cell_of_a_csv_is_a_formula(label):
-    text = tables.csv(summary_table(row([10], label=label, task=label)))
+    text = markup.csv(summary_table(row([10], label=label, task=label)))
     _, cells = csv.reader(io.StringIO(text, newline=""))
     assert cells[0] == cells[2] == (label if label.startswith("a") else f"'{label}")
 

@@ -60,10 +60,10 @@ def test_a_run_is_one_versioned_file_and_one_row(tmp_path):
         ["random", 1],
     ]
     assert table.solved.tolist() == [True, True, False, False]
-    stored = [json.loads(path.read_text()) for path in tmp_path.iterdir()]
+    stored = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]
     assert len(stored) == 4
     for data in stored:
-        assert data["format"] == 1 and data["cpu_seconds"] > 0 and data["versions"]["numpy"]
+        assert data["format"] == 2 and data["cpu_seconds"] > 0 and data["versions"]["numpy"]
         assert data["curve"]["episodes"][-1] == 25 and data["curve"]["regret"][-1] == data["regret"]
 
 
@@ -84,8 +84,8 @@ def test_only_missing_and_damaged_runs_are_repeated(tmp_path):
 
 def test_a_newer_result_is_never_overwritten(tmp_path):
     run_sweep(sweep(["random"], seeds=1), tmp_path)
-    next(tmp_path.iterdir()).write_text('{"format": 2}')
-    with pytest.raises(ValueError, match="format 2"):
+    next(tmp_path.glob("*.json")).write_text('{"format": 3}')
+    with pytest.raises(ValueError, match="format 3"):
         run_sweep(sweep(["random"], seeds=1), tmp_path)
 
 
@@ -127,7 +127,9 @@ def test_a_mistyped_scheduler_address_is_named(tmp_path):
         (AgentEntry(Method("pcid"), grid={"regressor": ["linear", "nueral"]}), "nueral"),
         (AgentEntry(Method("pcid"), grid={"penalty": [0, 1]}, tuning_horizon=10**9), "horizon must be"),
         (Method("own_agents:Scripted", {"knows": 1}), "knows"),
-        ("own_agents:Missing", "cannot load"),
+        ("own_agents:Missing", "annot load"),
+        (Method("decoding", {"pool_levels": "no"}), "pool_levels must be true or false"),
+        (Method("oracleq-raw", {"confidence": "0,3"}), "confidence must be a number"),
         (lambda env, seed: None, "top of a module"),
     ],
 )

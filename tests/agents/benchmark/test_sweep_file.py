@@ -66,6 +66,21 @@ def test_a_budget_per_level_follows_the_horizon_in_tuning_too(load):
     assert {cell.run.budget for cell in sweep.override(episodes=5).cells()} == {Budget(5)}
 
 
+def test_varied_arguments_make_tasks_and_agents_of_their_own(load):
+    text = TEXT.replace("args = { noise = 0.2 }", "vary = { noise = [0.1, 0.2] }").replace("grid =", "vary =")
+    cells = load(text).override(agents=["tuned"], horizons=[3], vary={"switch": [0.3]}).cells()
+    assert len(cells) == 8 and cells[-1].run.task.args == {"noise": 0.2, "switch": 0.3}
+    assert cells[-1].run.task.label == "bruit élevé noise=0.2 switch=0.3"
+    assert cells[-1].run.method.label == "tuned learning_rate=1.0 confidence=0.1"
+
+
+def test_seeds_may_start_elsewhere_but_not_among_those_of_tuning(load):
+    sweep = load("first_seed = 1000\n" + TEXT)
+    assert [run.seed for run in sweep.override(agents=["random"]).cells()[0].runs({})] == [1000, 1001]
+    with pytest.raises(ValueError, match="tuned on seeds from 1,000"):
+        sweep.cells()
+
+
 def test_a_file_from_a_windows_editor(load):
     assert load(TEXT.replace("\n", "\r\n"), "utf-8-sig").cells() == load(TEXT).cells()
     for encoding in ("utf-16", "cp1252"):
@@ -79,6 +94,8 @@ def test_a_file_from_a_windows_editor(load):
         ("seeds =", "sedes =", "unknown key 'sedes': did you mean 'seeds'"),
         ("grid =", "gird =", "agents.tuned 'gird': did you mean 'grid'"),
         ("seeds = 2", "seeds = true", "seeds must be a whole number"),
+        ("episodes = 60", "threshold = nan", "threshold in envs.bruit élevé must be a number, not nan"),
+        ("seeds = 2", "seeds = 2.0", "seeds must be a whole number above 0, not 2.0"),
         ("seeds = 2", "seeds = 5000", "from 1 to 1,000"),
         ("[3, 4]", "[3, 0]", "horizons must be a list"),
         ("[0.1, 1.0]", "0.1", "must be a table of lists"),
@@ -107,6 +124,8 @@ def test_mistakes_are_named(load, tmp_path, old, new, message):
         ("[agents.random]", '[agents."own_agents:Scripted"]'),
         ("[agents.random]", '[agents.decoding]\nargs = { decoder = "own_agents:Scripted" }'),
         ("[agents.random]", '[agents.decoding]\ngrid = { learner = ["auto", "own_agents:Scripted"] }'),
+        ("seeds = 2", 'metrics = { depth = "own_agents:Scripted" }'),
+        ("seeds = 2", 'vary = { emission = ["own_agents:Scripted"] }'),
         ("noise = 0.2", 'emission = "own_agents:Scripted"'),
     ],
 )

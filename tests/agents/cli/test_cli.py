@@ -9,6 +9,7 @@ import pytest
 
 from bmdp_agents import DecodingAgent
 from bmdp_agents.cli import main
+from bmdp_agents.saving import read_metadata
 from bmdp_gym import ENV_IDS
 
 OWN_PARTS = """
@@ -23,6 +24,13 @@ class Interrupting(OracleQ):
         if self.visits.sum() == 30:
             signal.raise_signal(signal.SIGINT)
         super().update(episode)
+"""
+WRAPPED = """
+from tests.agents.foreign import SAME_TASK, corridor
+from tests.agents.toys import lock
+
+def shuffled():
+    return SAME_TASK["shuffled"](lock(3))
 """
 
 
@@ -140,21 +148,74 @@ def test_bench_then_report(bmdp):
 
 def test_labels_with_commas_can_be_picked(bmdp):
     envs = "Gaussian, noise 0.2,BMDP-Lock-v0,Bernoulli,switch 0.5"
-    rows = bmdp(f"bench paper --envs '{envs}' --agents random --horizons 2 --episodes 1 --out runs --json")
+    rows = bmdp(
+        f"bench paper --envs '{envs}' --agents random --horizons 2 --seeds 1 --episodes 1 --out runs --json"
+    )
     assert {row["task"] for row in rows} == {"Gaussian, noise 0.2", "BMDP-Lock-v0", "Bernoulli, switch 0.5"}
 
 
 def test_gymnasiums_list_of_arguments_is_left_out_of_an_error(bmdp):
-    assert bmdp("train CartPole-v1 --horizon 5", 1).err.endswith("argument 'horizon'\n")
+    assert "kwargs" not in bmdp("train BMDP-Lock-v0 --set nosie=1", 1).err
+
+
+def test_train_and_eval_score_the_wrapped_task(bmdp):
+    Path("own_parts.py").write_text(WRAPPED)
+    assert bmdp("train own_parts:shuffled --episodes 60 --save a --json")["value"] == pytest.approx(0.5)
+    assert bmdp("eval a.zip own_parts:shuffled --episodes 50 --json")["near_optimal"]
+    facts = bmdp("train BMDP-Lock-v0 --horizon 3 --set max_episode_steps=2 --episodes 9 --json")
+    assert (facts["value"], facts["optimal_value"], facts["scored_by"]) == (0, None, "returns")
+
+
+def test_a_saved_skyline_keeps_the_numbers_of_foreign_states(bmdp):
+    Path("own_parts.py").write_text(WRAPPED)
+    assert bmdp("train own_parts:corridor --agent latent --episodes 40 --save a --json")["value"] == 1
+    assert read_metadata("a.zip")["true_states"] == [["room", room] for room in range(4)]
+    assert bmdp("eval a.zip own_parts:corridor --episodes 5 --json")["value"] == 1
+
+
+def test_video(bmdp):
+    moviepy = pytest.importorskip("moviepy")
+    bmdp("train BMDP-Lock-v0 --horizon 2 --episodes 9 --save a")
+    assert "MP4" in bmdp("eval a.zip --video policy.txt", 1).err
+    bmdp("eval a.zip --episodes 5 --video new/policy.mp4")
+    with moviepy.VideoFileClip("new/policy.mp4") as clip:
+        assert clip.n_frames == 3 * 3
+
+
+def test_vary_then_report_against_it_skipping_a_damaged_file(bmdp, caplog):
+    bmdp("bench --envs BMDP-Lock-v0 --horizons 2 --vary noise=0.1,0.2 --seeds 2 --episodes 20 --out runs")
+    damaged = next(Path("runs").glob("*decoding*.json"))
+    damaged.write_text("{")
+    assert "within 4×" in bmdp("report runs --x noise --y coverage --within 4").out
+    assert damaged.name in caplog.text
+    assert {"scaling-noise.pdf", "curves-coverage.svg"} <= {
+        path.name for path in Path("runs/report").iterdir()
+    }
+
+
+@pytest.mark.parametrize("module", ["argparse", "numpy", "gymnasium"])
+def test_ctrl_c_during_start_up_prints_one_line(module):
+    program = f"""
+import runpy, signal, sys
+class Interrupts:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, Interrupts())
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("bmdp_agents.cli", run_name="__main__")
+"""
+    done = subprocess.run([sys.executable, "-c", program, "list"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "bmdp: interrupted\n")
 
 
 def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
     line = (
         "bench --envs BMDP-Lock-v0 --agents random,own_parts:broken --seeds 1 --episodes 2 --out runs --json"
     )
-    Path("own_parts.py").write_text("def broken(env, seed):\n    raise KeyError('lost')")
+    Path("own_parts.py").write_text("def broken(env, seed):\n    raise OSError('lost\\nfor good')")
     printed = bmdp(line, 1)
-    assert "1 of 2 runs failed" in printed.err and "KeyError: 'lost'" in printed.err
+    assert "1 of 2 runs failed" in printed.err and "OSError: lost\nfor good" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -163,6 +224,23 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("trian", "invalid choice"),
         ("train", "name an environment"),
         ("train BMDP-Lok-v0", "did you mean 'BMDP-Lock-v0'"),
+        ("train lock", "did you mean 'BMDP-Lock-v0'"),
+        ("train maze", "did you mean 'BMDP-Maze-v0'"),
+        ("train cartpole", "did you mean 'CartPole-v1'"),
+        ("train taxi --horizon 5", "taxi has no horizon to set"),
+        ("train FrozenLake-v1 --horizon 5", "max_episode_steps"),
+        ("bench --envs taxi --horizons 5 --out runs", "taxi has no horizon to set"),
+        ("train FrozenLake-v1 --set is_slippery=no", "is_slippery must be true or false"),
+        ("train FrozenLake-v1 --set slippery=false", "did you mean 'is_slippery'"),
+        ("train taxi --set max_episode_steps=ten", "must be a whole number"),
+        ("train BMDP-Lock-v0 --agent-set pool_levels=no", "pool_levels must be true or false"),
+        ("train BMDP-Lock-v0 --agent-set discont=0.9", "did you mean 'discount'"),
+        ("train BMDP-Lock-v0 --agent url-kmeans --agent-set learning_rate=0,3", "decimals with a point"),
+        ("train BMDP-Lock-v0 --agent oracleq-raw --agent-set learning_rate=0,3", "decimals with a point"),
+        ("train BMDP-Lock-v0 --agent ppo --agent-set learning_rate=0,3", "decimals with a point"),
+        ("bench quick --vary noise --out runs", "KEY=VALUE,VALUE"),
+        ("bench quick --out own_parts.py/runs", "cannot write"),
+        ("report runs --within 0", "above 0"),
         ("train BMDP-Lock-v0 --horizon 0", "at least 1"),
         ("train BMDP-Lock-v0 --horizon 99999999999", "from 1 to"),
         ("train BMDP-Lock-v0 --horizon 4 --set horizon=5", "horizon"),
