@@ -1,6 +1,6 @@
 """Block MDP environments with exact ground truth. Importing this package registers them with Gymnasium."""
 
-from bmdp_gym import emissions, planning, tasks
+from bmdp_gym import emissions, planning, procedural, tasks
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emit import EmitObservation
 from bmdp_gym.env import BlockMDPEnv
@@ -8,6 +8,7 @@ from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.overlap import decoding_error
 from bmdp_gym.registration import ENV_IDS, register_all
 from bmdp_gym.regret import RecordRegret
+from bmdp_gym.sampling import sample_observations
 from bmdp_gym.toy_text import from_toy_text
 from bmdp_gym.vector import BlockMDPVectorEnv
 
@@ -23,6 +24,8 @@ __all__ = [
     "emissions",
     "from_toy_text",
     "planning",
+    "procedural",
+    "sample_observations",
     "tasks",
 ]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 MAX_TABLE_ENTRIES = 50_000_000  # 400 MB of float64: the largest table that is built
 MAX_HORIZON = 100_000  # planning loops over levels in Python
-STREAMS = ("task", "emission", "rotation", "recipe", "exogenous")
+STREAMS = ("task", "emission", "rotation", "recipe", "exogenous", "rich recipe")
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from bmdp_gym.arguments import integer
 from bmdp_gym.emissions import Emission, Looks
 from bmdp_gym.emissions.base import layers
+from bmdp_gym.sampling import emission_of
 
 CHUNK = 1000  # observations scored at a time, which bounds memory
 BAYES_SAMPLES, CLASSIFIER_SAMPLES = 100_000, 3000
@@ -35,13 +36,7 @@ def decoding_error(
         samples: observations to score; 100,000 with a likelihood and 3,000 without.
         level: the level at which to sample.
     """
-    emission: Any = source
-    if isinstance(source, gym.Env) and source.has_wrapper_attr("emission"):
-        emission = source.get_wrapper_attr("emission")
-    elif isinstance(source, gym.vector.VectorEnv):
-        emission = getattr(source.unwrapped, "emission", source)
-    if not isinstance(emission, Emission):
-        raise TypeError(f"decoding_error needs an emission, or an environment that has one; got {source}")
+    emission: Any = emission_of(source)
     mdp = getattr(getattr(source, "unwrapped", None), "mdp", None)
     if n_states is None and mdp is not None:
         n_states = mdp.n_states
@@ -72,11 +67,15 @@ def decoding_error(
 
 def _classifier_error(train: np.ndarray, test: np.ndarray, states: np.ndarray) -> float:
     from sklearn.decomposition import PCA
+    from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.linear_model import RidgeClassifier
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
+    if train.dtype == object:
+        words = CountVectorizer().fit(train)
+        train, test = words.transform(train).toarray(), words.transform(test).toarray()
     train, test = (rows.reshape(len(states), -1).astype(np.float32) for rows in (train, test))
     if min(train.shape) > MAX_FEATURES:
         reduction = PCA(MAX_FEATURES, svd_solver="randomized", random_state=0).fit(train)

@@ -46,9 +46,22 @@ PRESETS = {
     "BMDP-DeepSea-v0": Preset("Deep sea; Gaussian observations of the column", tasks.deep_sea, "gaussian"),
     "BMDP-Maze-v0": Preset("Slippery 6x6 maze from noisy 48x48 pixels", tasks.Maze, "pixels", False),
     "BMDP-Random-v0": Preset("Sparse random MDP; Gaussian observations", tasks.random_mdp, "gaussian"),
+    "BMDP-ExoLock-v0": Preset("Two-chain lock, mixed with exogenous bits", tasks.exo_lock, "exobits"),
+    "BMDP-ChainLock-v0": Preset(
+        "Lock that resets on a mistake, among 512 bits; no level", tasks.chain_lock, "chainbits", False
+    ),
+    "BMDP-MultiMaze-v0": Preset(
+        "Nine four-room mazes, of which the actions move one; no level", tasks.four_rooms, "mazes", False
+    ),
+    "BMDP-TextRooms-v0": Preset(
+        "A lock of rooms, told in sentences; no level", tasks.lock, "text", False, {"n_live": 4}
+    ),
     "BMDP-RiverSwim-v0": Preset("RiverSwim; Gaussian observations", tasks.river_swim, "gaussian"),
 }
-PROCEDURAL = {"BMDP-Procedural-v0": "A task, a vector emission and distractors, all drawn by instance"}
+PROCEDURAL = {
+    "BMDP-Procedural-v0": "A task, a vector emission and distractors, all drawn by instance",
+    "BMDP-ProceduralRich-v0": "A task and its pictures or text, all drawn by instance",
+}
 ENV_IDS = {env_id: preset.description for env_id, preset in PRESETS.items()} | PROCEDURAL
 
 

@@ -1,12 +1,13 @@
 """The latent task with the agent's path, beside the current observation, as a picture or as text."""
 
+import textwrap
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from bmdp_gym.emissions import Digits, Emission, Rotated
+from bmdp_gym.emissions import Digits, Emission, Mazes, Rotated
 from bmdp_gym.emissions.base import layers
 from bmdp_gym.emissions.digits import MAX_INK
 from bmdp_gym.emissions.pixels import CELL
@@ -20,15 +21,18 @@ PAPER, INK, FAINT, PATH = (255, 255, 255), (40, 40, 50), (215, 218, 225), (235, 
 LOW_VALUE, HIGH_VALUE = np.array([190, 192, 200]), np.array([30, 95, 180])
 SMALLEST_NODE = 6  # pixels; tasks too large for such nodes are drawn as a heat map
 MAX_EDGES = 400  # more would hide the nodes
+LINE_CHARACTERS = 40  # of a sentence in the observation's square
 TEXT_LEVELS, TEXT_STATES = 60, 12  # the window that fits a terminal
 
 _task_pictures: WeakKeyDictionary[LatentMDP, Image.Image] = WeakKeyDictionary()
 
 
-def render(mode: str, mdp: LatentMDP, emission: Emission, path: list[int], observation: np.ndarray) -> Any:
+def render(mode: str, mdp: LatentMDP, emission: Emission, path: list[int], observation: Any) -> Any:
+    observation = np.asarray(observation)
     heading = f"level {len(path) - 1} of {mdp.horizon}, latent state {path[-1]}"
     if mode == "ansi":
         shown = np.array2string(observation.ravel(), precision=2, suppress_small=True, threshold=64)
+        shown = str(observation) if observation.dtype.kind == "U" else shown
         return "\n".join([heading, *_text_grid(mdp, path), f"observation {shown}", ""])
     if mdp not in _task_pictures:
         _task_pictures[mdp] = _draw_task(mdp)
@@ -97,7 +101,9 @@ def _draw_observation(frame: Image.Image, emission: Emission, observation: np.nd
     pen = ImageDraw.Draw(frame)
     *wrappers, source = layers(emission)
     if observation.ndim == 0:
-        _label(pen, OBSERVATION_LEFT, TOP + PANEL // 2, str(observation))
+        _label(pen, OBSERVATION_LEFT, TOP + PANEL // 4, textwrap.fill(str(observation), LINE_CHARACTERS))
+    elif isinstance(source, Mazes) and not wrappers:
+        _paste(frame, source.picture(observation), OBSERVATION_LEFT, PANEL, PANEL)
     elif observation.ndim == 3 and observation.dtype == np.uint8:
         colours = observation[..., :3] if observation.shape[2] >= 3 else observation[..., 0]
         _paste(frame, colours, OBSERVATION_LEFT, PANEL, PANEL)

@@ -32,7 +32,8 @@ def check_emission(
         _require(hasattr(emission, name), f"an emission needs `{name}`")
     space = emission.space
     _require(isinstance(space, gym.spaces.Space), f"space must be a Gymnasium space, got {space!r}")
-    _require(space.shape is not None, f"space must hold arrays or integers, got {space}")
+    is_text = isinstance(space, gym.spaces.Text)
+    _require(space.shape is not None or is_text, f"space must hold arrays, integers or text, got {space}")
     if isinstance(space, gym.spaces.Box):
         _require(space.is_bounded(), "a Box space must have finite bounds")
         _require(space.dtype != np.float64, "a Box of floats must be float32, as other libraries expect")
@@ -94,12 +95,11 @@ def _play(emission: Emission, n_states: int, levels: np.ndarray) -> list[np.ndar
 
 
 def _check_batch(space: Any, observations: Any, states: np.ndarray) -> None:
-    shape = (len(states), *space.shape)
+    shape = (len(states), *(space.shape or ()))
+    dtype = np.dtype(object) if isinstance(space, gym.spaces.Text) else space.dtype
     _require(isinstance(observations, np.ndarray), f"observations must be an array, got {type(observations)}")
     _require(observations.shape == shape, f"observations must have shape {shape}, got {observations.shape}")
-    _require(
-        observations.dtype == space.dtype, f"observations must be {space.dtype}, got {observations.dtype}"
-    )
+    _require(observations.dtype == dtype, f"observations must be {dtype}, got {observations.dtype}")
     for state, observation in zip(states, observations, strict=True):
         _require(observation in space, f"an observation of state {state} lies outside the space")
 

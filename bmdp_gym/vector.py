@@ -92,11 +92,11 @@ class BlockMDPVectorEnv(VectorEnv):
         copies = zip(np.transpose(self._paths).tolist(), self._observations, strict=True)
         return tuple(render(self.render_mode, self.mdp, self.emission, *copy) for copy in copies)
 
-    def _shown(self, observations: np.ndarray) -> np.ndarray:
+    def _shown(self, observations: np.ndarray) -> Any:
         if self.render_mode:
             self._paths[self._batch.level :] = [self._batch.states]
             self._observations = observations.copy()
-        return observations
+        return tuple(observations) if isinstance(self.observation_space, gym.spaces.Tuple) else observations
 
     def _info(self) -> dict[str, Any]:
         levels = np.full(self.num_envs, self._batch.level)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 class Emission(Protocol):
     """Turns latent states into observations, a batch at a time, and keeps no state of its own.
 
-    An optional `n_states` attribute lets an environment refuse a task with too many states.
+    An optional `n_states` attribute lets an environment refuse a task with too many states. An optional
+    `exogenous(carry)` gives the exogenous state that the next sample shows, [n, k], for diagnostics.
     """
 
     @property

@@ -6,8 +6,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import refuse_where
+from bmdp_gym.arguments import one_of, refuse_where
 from bmdp_gym.emissions.base import Memoryless, float_box
+
+SPLITS = ("train", "test")
+TEST_SHARE = 0.3
 
 
 class Dataset(Memoryless):
@@ -18,6 +21,11 @@ class Dataset(Memoryless):
         y: [n] labels of any sortable kind.
         classes: the label that each state shows; by default all labels, sorted.
         bounds: the space's (low, high), for two splits to share; by default each feature's range.
+        split: "test" shows a fixed 30% of each class's rows, and "train" the others; None shows all.
+            The space is that of all rows, so the two splits share it.
+
+    Raises:
+        ValueError: the data is ragged, not finite or outside `bounds`, or a class has no row to show.
     """
 
     def __init__(
@@ -27,6 +35,7 @@ class Dataset(Memoryless):
         *,
         classes: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        split: str | None = None,
     ) -> None:
         features = _features(X)
         names, labels = _labels(y, len(features))
@@ -39,9 +48,13 @@ class Dataset(Memoryless):
                 raise ValueError(f"classes[{state}] is {name!r}, which is repeated or is not a label in y")
             state_of[unused.pop(name)] = state
         states = state_of[labels]
+        if split is not None:
+            states[_held_out(labels) != (one_of("split", split, SPLITS) == "test")] = -1
         order = np.argsort(states, kind="stable")[(states < 0).sum() :]
         self.rows, self.row_states = features[order], states[order]
-        self._counts = np.bincount(self.row_states)
+        self._counts = np.bincount(self.row_states, minlength=self.n_states)
+        if not self._counts.all():
+            raise ValueError(f"class {self.classes[self._counts.argmin()]!r} has too few rows to split")
         self._starts = self._counts.cumsum() - self._counts
         if features.dtype == np.uint8:
             self.space = gym.spaces.Box(0, 255, features.shape[1:], dtype=np.uint8)
@@ -64,6 +77,14 @@ class Dataset(Memoryless):
         return Dataset(self.rows[~odd], self.row_states[~odd]), Dataset(
             self.rows[second], self.row_states[second]
         )
+
+
+def _held_out(labels: np.ndarray) -> np.ndarray:
+    """A mask of the test rows, which depends on the labels alone."""
+    rng, held_out = np.random.default_rng(0), np.zeros(len(labels), dtype=bool)
+    for rows in np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1]):
+        held_out[rng.permutation(rows)[: round(TEST_SHARE * len(rows))]] = True
+    return held_out
 
 
 def _features(X: Any) -> np.ndarray:

@@ -13,7 +13,6 @@ from bmdp_gym.arguments import check_entries, instance_rng, integer
 from bmdp_gym.emissions.base import Memoryless, float_box
 from bmdp_gym.emissions.dataset import Dataset
 
-TEST_SHARE = 0.3
 MAX_INK = 16
 
 
@@ -53,11 +52,4 @@ class Digits(Memoryless):
 def _images(split: str) -> Dataset:
     from sklearn.datasets import load_digits
 
-    X, y = load_digits(return_X_y=True)
-    rng = np.random.default_rng(0)  # one split for every instance
-    held_out = np.zeros(len(y), dtype=bool)
-    for digit in range(10):
-        rows = rng.permutation(np.flatnonzero(y == digit))
-        held_out[rows[: round(TEST_SHARE * len(rows))]] = True
-    kept = held_out == (split == "test")
-    return Dataset(X[kept], y[kept], bounds=(0, MAX_INK))
+    return Dataset(*load_digits(return_X_y=True), bounds=(0, MAX_INK), split=split)

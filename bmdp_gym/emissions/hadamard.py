@@ -7,6 +7,14 @@ from bmdp_gym.emissions.base import Additive, float_box
 from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal
 
 
+def sylvester_rows(n: int) -> np.ndarray:
+    """The first `n` rows of the smallest Hadamard matrix of Sylvester's that has as many, as float32."""
+    dim = 1 << (n - 1).bit_length()
+    check_entries("the Hadamard matrix", n, dim)
+    index = np.arange(dim, dtype=np.uint16)
+    return 1 - 2 * (np.bitwise_count(index[:n, None] & index) & 1).astype(np.float32)
+
+
 class Hadamard(Additive):
     """The one-hots of state and level plus N(0, noise²), padded to a power of two, times a Hadamard matrix.
 
@@ -20,14 +28,10 @@ class Hadamard(Additive):
         self.noise = number("noise", noise, 0, MAX_SCALE)
         self.observe_level = flag("observe_level", observe_level)
         used = self.n_states + integer("horizon", horizon, 0) + 1
-        dim = 1 << (used - 1).bit_length()
-        check_entries("the Hadamard matrix", used, dim)
-        # Sylvester's construction; the rows that would meet only padding are left out.
-        index = np.arange(dim, dtype=np.uint16)
-        self.matrix = 1 - 2 * (np.bitwise_count(index[:used, None] & index) & 1).astype(np.float32)
+        self.matrix = sylvester_rows(used)  # the other rows would meet only padding
         self.means = self.matrix[: self.n_states].copy()
         reach = 2 + SIGMA_BOUND * self.noise * used
-        self.space = float_box(-reach, reach, dim)
+        self.space = float_box(-reach, reach, self.matrix.shape[1])
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         unmixed = normal((len(levels), len(self.matrix)), self.noise, rng)

@@ -1,5 +1,6 @@
 """Adding the level to an observation, in the form that suits its space."""
 
+import string
 from typing import Any
 
 import gymnasium as gym
@@ -8,14 +9,18 @@ import numpy as np
 from bmdp_gym.arguments import check_entries
 from bmdp_gym.emissions.base import Additive, Emission, Wrapped, float_box, is_additive
 
+LEVEL_SENTENCE = " This is step {}."
+
 
 def with_level(emission: Emission, horizon: int) -> Emission:
-    """Show the level (0 to H): as a one-hot after a vector, a channel of an image, or part of an index."""
+    """Show the level (0 to H) as a one-hot, an image's channel, a sentence or part of an index."""
     space = emission.space
+    if isinstance(space, gym.spaces.Text):
+        return _LevelSentence(emission, horizon)
     if isinstance(space, gym.spaces.Discrete):
         return _LevelInIndex(emission, horizon)
     if not isinstance(space, gym.spaces.Box):
-        raise ValueError(f"observe_level needs a Box or Discrete emission, got {space}")
+        raise ValueError(f"observe_level needs a Box, Discrete or Text emission, got {space}")
     if len(space.shape) == 3 and space.dtype == np.uint8:
         return _LevelChannel(emission, horizon)
     return _AdditiveLevel(emission, horizon) if is_additive(emission) else _LevelOneHot(emission, horizon)
@@ -81,3 +86,13 @@ class _LevelChannel(Wrapped):
     def transform(self, observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
         lit = self.lit_after < levels[:, None, None, None]
         return np.concatenate([observations, lit * np.uint8(255)], axis=-1)
+
+
+class _LevelSentence(Wrapped):
+    def __init__(self, inner: Any, horizon: int) -> None:
+        longest = inner.space.max_length + len(LEVEL_SENTENCE.format(horizon))
+        characters = "".join(sorted({*inner.space.characters, *LEVEL_SENTENCE.format(string.digits)}))
+        super().__init__(inner, gym.spaces.Text(longest, charset=characters))
+
+    def transform(self, observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        return observations + np.array([LEVEL_SENTENCE.format(level) for level in levels], dtype=object)

@@ -9,26 +9,26 @@ from bmdp_gym.emissions.base import Emission
 from bmdp_gym.emissions.bernoulli import Bernoulli
 from bmdp_gym.emissions.bits import Bits
 from bmdp_gym.emissions.categorical import Categorical
+from bmdp_gym.emissions.chain_bits import ChainBits
 from bmdp_gym.emissions.digits import Digits
 from bmdp_gym.emissions.dirichlet import Dirichlet
 from bmdp_gym.emissions.distracted import Distracted
+from bmdp_gym.emissions.exo_bits import ExoBits
 from bmdp_gym.emissions.gaussian import Embedding, Gaussian
 from bmdp_gym.emissions.hadamard import Hadamard
 from bmdp_gym.emissions.latent import Latent
 from bmdp_gym.emissions.level import with_level
-from bmdp_gym.emissions.pixels import Pixels, marker_pictures
+from bmdp_gym.emissions.mazes import Mazes
 from bmdp_gym.emissions.poisson import Poisson
 from bmdp_gym.emissions.rotated import Rotated
+from bmdp_gym.emissions.scene import grid_pixels
+from bmdp_gym.emissions.sentences import Sentences
 from bmdp_gym.emissions.subspace import Subspace
 
 
 class _Named(NamedTuple):
     build: Callable[..., Emission]
     sized: Callable[[int, int], dict[str, Any]] = lambda n_states, horizon: {}
-
-
-def _pixels(n_states: int, backdrop: Any = None, noise: float = 10.0, brightness: float = 0.2) -> Pixels:
-    return Pixels(marker_pictures(n_states, backdrop), noise=noise, brightness=brightness)
 
 
 EMISSIONS = {
@@ -43,7 +43,11 @@ EMISSIONS = {
     "digits": _Named(Digits),
     "onehot": _Named(Gaussian),
     "embedding": _Named(Embedding),
-    "pixels": _Named(_pixels),
+    "pixels": _Named(grid_pixels),
+    "exobits": _Named(ExoBits),
+    "chainbits": _Named(ChainBits),
+    "mazes": _Named(Mazes),
+    "text": _Named(Sentences),
     "latent": _Named(Latent),
 }
 _SUPPLIED = ("n_states", "horizon", "instance", "observe_level", "backdrop")  # by the task, not the user
@@ -85,7 +89,7 @@ def make_emission(
     if isinstance(emission, str):
         supplied = dict(zip(_SUPPLIED, (n_states, horizon, instance, observe_level, backdrop), strict=True))
         built = _build(emission, supplied, options)
-        observe_level &= emission != "hadamard"  # which mixes the level in itself
+        observe_level &= emission not in ("hadamard", "exobits")  # which mix the level in themselves
     else:
         built = _checked(emission, n_states, options)
     if not isinstance(built, Latent):

@@ -7,9 +7,10 @@ from bmdp_gym.emissions import Emission, Latent
 from bmdp_gym.emissions.named import UnknownOption
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.procedural.latent import TaskRecipe
+from bmdp_gym.procedural.rich import RichRecipe
 from bmdp_gym.procedural.vectors import Recipe
 
-RECIPES: dict[str, Any] = {"BMDP-Procedural-v0": Recipe}
+RECIPES: dict[str, Any] = {"BMDP-Procedural-v0": Recipe, "BMDP-ProceduralRich-v0": RichRecipe}
 
 
 class ProceduralEnv(BlockMDPEnv):

@@ -5,11 +5,8 @@ import math
 import numpy as np
 
 from bmdp_gym.arguments import number
-from bmdp_gym.emissions.pixels import CELL, FLOOR
+from bmdp_gym.emissions.pixels import CELL, FLOOR, GOAL, WALL
 from bmdp_gym.mdp import LatentMDP
-
-STEPS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])  # up, right, down and left, as (row, column)
-WALL, GOAL = (35, 35, 50), (40, 190, 70)
 
 
 class GridTask(LatentMDP):
@@ -43,23 +40,3 @@ class GridTask(LatentMDP):
         tiles[up, 0] = tiles[right, :, -1] = tiles[down, -1] = tiles[left, :, 0] = WALL
         tiles[:, :: CELL - 1, :: CELL - 1] = WALL
         return tiles.reshape(side, side, CELL, CELL, 3).swapaxes(1, 2).reshape(side * CELL, side * CELL, 3)
-
-
-def open_moves(free: np.ndarray) -> np.ndarray:
-    """Where each move leads, [S,4], among the cells that the mask `free` [rows, columns] marks."""
-    cells = np.argwhere(free)
-    index = np.full(np.add(free.shape, 2), -1)
-    index[1:-1, 1:-1][free] = np.arange(len(cells))
-    ahead = index[*(cells[:, None] + STEPS + 1).transpose(2, 0, 1)]
-    return np.where(ahead < 0, np.arange(len(cells))[:, None], ahead)
-
-
-def distances_from(destinations: np.ndarray, cell: int) -> np.ndarray:
-    """The fewest moves from `cell` to each cell, [S]; -1 where there is no way."""
-    distances = np.full(len(destinations), -1)
-    frontier, moves = np.array([cell]), 0
-    while len(frontier):
-        distances[frontier] = moves
-        ahead = np.unique(destinations[frontier])
-        frontier, moves = ahead[distances[ahead] < 0], moves + 1
-    return distances

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bmdp_gym.arguments import instance_rng, integer
-from bmdp_gym.tasks.grid import GridTask, distances_from, open_moves
+from bmdp_gym.grids import distances_from, four_room_cells, open_moves
+from bmdp_gym.tasks.grid import GridTask
 from bmdp_gym.tasks.maze import MAX_SIZE
 
 SPARE_STEPS = 4  # beyond the longest walk to the goal, so that a slip or two can be made good
@@ -46,3 +47,21 @@ def rooms(
     task = GridTask(destinations, starts, goal, horizon, slip)
     task.backdrop = task.draw()
     return task
+
+
+def four_rooms(horizon: int = 40, *, slip: float = 0.0, instance: int = 0) -> GridTask:
+    """The maze of 68 cells that the agent walks in the multi-maze (Lamb et al. 2022; Levine et al. 2025).
+
+    The source has no reward. Here a cell as far from the start as any pays 1, and absorbs.
+
+    Args:
+        horizon: the steps in an episode.
+        slip: the chance that a uniformly random action replaces the chosen one.
+        instance: seeds the start.
+
+    Raises:
+        ValueError: an argument is out of range, or the task is too large.
+    """
+    destinations = open_moves(four_room_cells())
+    start = int(instance_rng(instance, "task").integers(len(destinations)))
+    return GridTask(destinations, [start], int(distances_from(destinations, start).argmax()), horizon, slip)

@@ -25,7 +25,7 @@ def draw(emission, state, n=20_000, level=0):
 @settings(derandomize=True, max_examples=6, deadline=None, database=None)
 @given(st.integers(1, 40), st.integers(1, 20), st.booleans(), st.integers(0, 2), st.booleans())
 def test_every_combination_keeps_the_contract(name, n_states, horizon, observe_level, n_chains, rotate):
-    extras = {} if name == "pixels" else {"n_chains": n_chains, "rotate": rotate}
+    extras = {} if name in ("pixels", "text") else {"n_chains": n_chains, "rotate": rotate}
     emission = make_emission(name, n_states, horizon, observe_level=observe_level, **extras)
     assert emission.n_states == n_states
     check_emission(emission, horizon=horizon)

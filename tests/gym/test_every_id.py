@@ -32,6 +32,11 @@ FINGERPRINTS = {
     "BMDP-DeepSea-v0": ("563f12ba7a75", 0.0775, 0.036),
     "BMDP-Maze-v0": ("46975be44a39", 3.2924, -7.6272),
     "BMDP-Random-v0": ("dd371cfd3d5f", 0.0594, -0.1649),
+    "BMDP-ExoLock-v0": ("412a717d50dc", -1.8095, -0.3524),
+    "BMDP-ChainLock-v0": ("1a4996ec32cf", 0.1721, 0.0771),
+    "BMDP-MultiMaze-v0": ("a2b721d465d4", 0.0112, 0.0436),
+    "BMDP-TextRooms-v0": ("65ab49862589", -24.6009, 19.5418),
+    "BMDP-ProceduralRich-v0": ("56feb90fad48", -3.3415, -0.1418),
     "BMDP-RiverSwim-v0": ("b6d7196251e5", -0.0284, 0.0543),
     "BMDP-Procedural-v0": ("3a3b768d2e1a", 0.1361, -0.0348),
 }
@@ -44,6 +49,14 @@ def play(env, seed, steps=None):
     for level in range(steps or env.unwrapped.horizon):
         transcript.append(env.step(policy[level, transcript[-1][-1]["latent_state"]]))
     return transcript
+
+
+def is_text(env):
+    return isinstance(env.observation_space, gym.spaces.Text)
+
+
+def is_picture(env):
+    return env.observation_space.dtype == np.uint8
 
 
 def fingerprint(env_id):
@@ -67,6 +80,8 @@ def fingerprint(env_id):
     )
     # Observations may differ in the last bit between processors, so they are compared with a tolerance.
     shown = np.ravel([step[0] for step in steps]), np.ravel(batched)
+    if is_text(env):
+        shown = [np.frombuffer("".join(texts).encode(), np.uint8) for texts in shown]
     projections = [values @ np.cos(np.arange(values.size)) / np.sqrt(values.size) for values in shown]
     return digest.hexdigest()[:12], *(round(float(value), 4) for value in projections)
 
@@ -75,7 +90,9 @@ def fingerprint(env_id):
 def test_dynamics_have_not_changed(env_id):
     digest, *projections = fingerprint(env_id)
     assert digest == FINGERPRINTS[env_id][0]
-    assert projections == pytest.approx(FINGERPRINTS[env_id][1:], abs=0.02 if "Maze" in env_id else 2e-4)
+    assert projections == pytest.approx(
+        FINGERPRINTS[env_id][1:], abs=0.02 if is_picture(gym.make(env_id)) else 2e-4
+    )
 
 
 @every_id
@@ -85,7 +102,8 @@ def test_both_checkers_pass_without_a_warning(env_id):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check_env(gym.make(env_id, render_mode="rgb_array").unwrapped)
-        sb3_check_env(gym.make(env_id))
+        if not is_text(env := gym.make(env_id)):  # Stable-Baselines3 takes no text
+            sb3_check_env(env)
 
 
 @every_id
@@ -97,10 +115,10 @@ def test_an_episode_has_horizon_steps_of_plain_types(env_id):
     assert [step[4]["level"] for step in steps] == list(range(1, 8))
     for observation, reward, terminated, truncated, info in steps:
         assert observation in env.observation_space
-        assert observation.dtype == (np.uint8 if "Maze" in env_id else np.float32)
+        assert type(observation) is str if is_text(env) else observation.dtype in (np.uint8, np.float32)
         assert (type(reward), type(terminated), type(info["latent_state"])) == (float, bool, int)
         assert truncated is False
-    assert env.observation_space.is_bounded()
+    assert is_text(env) or env.observation_space.is_bounded()
     assert len({id(step[4]) for step in steps}) == 7
 
 
@@ -143,7 +161,7 @@ def test_misuse_names_its_cause_and_loses_nothing(env_id):
 @every_id
 def test_every_emission_goes_with_it(env_id):
     for name in EMISSIONS:
-        no_chains = {"n_chains": 0, "rotate": False} if name == "pixels" else {}
+        no_chains = {"n_chains": 0, "rotate": False} if name in ("pixels", "text") else {}
         env = gym.make(env_id, horizon=3, emission=name, **no_chains)
         assert all(step[0] in env.observation_space for step in play(env, seed=0)), name
 

@@ -7,11 +7,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bmdp_gym import decoding_error, planning
-from bmdp_gym.procedural import Recipe
+from bmdp_gym import decoding_error, planning, sample_observations
+from bmdp_gym.procedural import PictureRecipe, Recipe, RichRecipe, TextRecipe
 from bmdp_gym.testing import check_emission
 
-ID = "BMDP-Procedural-v0"
+ID, RICH = "BMDP-Procedural-v0", "BMDP-ProceduralRich-v0"
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +71,37 @@ def test_a_factor_can_be_replaced():
         env.unwrapped.recipe.n_looks = 2
     with pytest.raises(TypeError, match=r"unknown option 'looks'.*takes task, n_states"):
         gym.make(ID, looks=2)
+
+
+def test_the_rich_generator_has_not_changed_and_varies():
+    recipes = [RichRecipe.draw(instance) for instance in range(1000, 1100)]
+    digest = hashlib.sha256(repr([astuple(recipe) for recipe in recipes]).encode()).hexdigest()
+    assert digest[:12] == "62bca2b33c48"
+    pictures = [recipe for recipe in recipes if isinstance(recipe, PictureRecipe)]
+    for name, n_values in {"marker": 6, "frame": 5, "sprites": 6, "jitter": 3}.items():
+        assert len({getattr(recipe, name) for recipe in pictures}) == n_values
+    assert len({recipe.wording for recipe in recipes if isinstance(recipe, TextRecipe)}) == 3
+
+
+def read_picture(recipe, scene, frames):
+    """The state whose marker, at some shift and under some light, best fits each frame."""
+    colour, reach = np.array(recipe.marker_colour), recipe.jitter
+    padded = np.pad(frames.astype(np.float32), [(0, 0), (reach, reach), (reach, reach), (0, 0)])
+    light = (padded @ colour / (colour @ colour)).clip(1 - recipe.brightness, 1 + recipe.brightness)
+    misfit = ((padded - light[..., None] * colour) ** 2).sum(axis=3)
+    markers = [np.nonzero((picture == colour).all(axis=2)) for picture in scene.pictures]
+    shifts = list(np.ndindex(2 * reach + 1, 2 * reach + 1))
+    costs = [[misfit[:, ys + y, xs + x].mean(axis=1) for y, x in shifts] for ys, xs in markers]
+    return np.min(costs, axis=1).argmin(axis=0)
+
+
+@pytest.mark.parametrize("instance", range(1000, 1016))
+def test_a_rich_instance_is_a_block_mdp(instance):
+    env = gym.make(RICH, instance=instance, observe_level=False).unwrapped
+    states = np.arange(100) % env.mdp.n_states
+    shown = sample_observations(env, states, seed=0).observations
+    if isinstance(env.recipe, PictureRecipe):
+        assert np.array_equal(read_picture(env.recipe, env.emission, shown), states)
+    else:
+        assert len(set(zip(shown, states, strict=True))) == len(set(shown))
+    assert all(observation in env.observation_space for observation in shown)

@@ -23,7 +23,10 @@ def test_copies_have_the_single_environments_distribution(env_id):
     assert isinstance(envs, bmdp_gym.BlockMDPVectorEnv)
     rng = np.random.default_rng(0)
     policy, strays = optimal_policy(envs.mdp), rng.random((horizon, n)) < 0.2
-    direction = rng.normal(size=env.observation_space.shape).ravel()
+    direction = rng.normal(size=env.observation_space.shape or 1).ravel()
+
+    def project(observation):
+        return len(observation) if isinstance(observation, str) else observation.ravel() @ direction
 
     def act(level, states, copies):
         return (policy[level, states] + strays[level, copies]) % envs.mdp.n_actions
@@ -33,12 +36,12 @@ def test_copies_have_the_single_environments_distribution(env_id):
         _, info = env.reset(seed=copy + 1)
         for level in range(horizon):
             observation, reward, *_, info = env.step(act(level, info["latent_state"], copy))
-        single[:, copy] = observation.ravel() @ direction, reward, info["latent_state"]
+        single[:, copy] = project(observation), reward, info["latent_state"]
     _, info = envs.reset(seed=0)
     for level in range(horizon):
         observations, rewards, *_, info = envs.step(act(level, info["latent_state"], slice(None)))
     assert observations in envs.observation_space
-    batched = observations.reshape(n, -1) @ direction, rewards, info["latent_state"]
+    batched = np.array(list(map(project, observations))), rewards, info["latent_state"]
     for ours, theirs in zip(batched, single, strict=True):
         assert stats.ks_2samp(ours.round(3), theirs.round(3), method="asymp").pvalue > 0.001
 
