@@ -9,6 +9,7 @@ from bmdp_gym.overlap import decoding_error
 from bmdp_gym.registration import ENV_IDS, register_all
 from bmdp_gym.regret import RecordRegret
 from bmdp_gym.sampling import sample_observations
+from bmdp_gym.successors import Successors
 from bmdp_gym.toy_text import from_toy_text
 from bmdp_gym.vector import BlockMDPVectorEnv
 
@@ -20,6 +21,7 @@ __all__ = [
     "EmitObservation",
     "LatentMDP",
     "RecordRegret",
+    "Successors",
     "decoding_error",
     "emissions",
     "from_toy_text",
@@ -28,5 +30,7 @@ __all__ = [
     "sample_observations",
     "tasks",
 ]
+
+__version__ = "0.1.0"
 
 register_all()

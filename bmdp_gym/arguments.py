@@ -3,13 +3,21 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, get_args
 
 import numpy as np
 
-MAX_TABLE_ENTRIES = 50_000_000  # 400 MB of float64: the largest table that is built
-MAX_HORIZON = 100_000  # planning loops over levels in Python
+from bmdp_gym.limits import MAX_HORIZON, check_entries, check_outcomes
+
 STREAMS = ("task", "emission", "rotation", "recipe", "exogenous", "rich recipe")
+_KINDS: dict[Any, tuple[Any, str]] = {
+    bool: (Integral | np.bool_, "True or False"),
+    int: (Integral, "an integer"),
+    float: (Real, "a number"),
+    str: (str, "a name"),
+    NoneType: (NoneType, "None"),
+}
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -39,18 +47,26 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
-def check_entries(what: str, *shape: int) -> None:
-    if math.prod(shape) > MAX_TABLE_ENTRIES:
-        raise ValueError(
-            f"too large: {what} of shape {list(shape)} would have {math.prod(shape):,} entries, "
-            f"and the limit is {MAX_TABLE_ENTRIES:,}"
-        )
+def typed(name: str, value: Any, annotation: Any) -> None:
+    """Refuse a value that is not of its declared type, if that is a union of the kinds in `_KINDS`."""
+    kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    if not all(kind in _KINDS for kind in kinds):
+        return
+    is_flag = isinstance(value, bool | np.bool_)
+    if not any(isinstance(value, _KINDS[kind][0]) and (kind is bool or not is_flag) for kind in kinds):
+        raise ValueError(f"{name} must be {' or '.join(_KINDS[kind][1] for kind in kinds)}, got {value!r}")
 
 
-def check_size(horizon: Any, n_states: int, n_actions: int, *, stationary: bool = False) -> None:
-    """Refuse a task beyond the limits, before any of its tables is allocated."""
+def check_size(
+    horizon: Any, n_states: int, n_actions: int, *, stationary: bool = False, outcomes: int | None = None
+) -> None:
+    """Refuse a task beyond the limits before its tables are allocated; a sparse one gives `outcomes`."""
     levels = integer("horizon", horizon, 1, MAX_HORIZON)
-    check_entries("transitions", *([] if stationary else [levels]), n_states, n_actions, n_states)
+    rows = (n_states, n_actions) if stationary else (levels, n_states, n_actions)
+    if outcomes is None:
+        check_entries("transitions", *rows, n_states)
+    else:
+        check_outcomes(*rows, outcomes)
     check_entries("action values", levels, n_states, n_actions)
 
 

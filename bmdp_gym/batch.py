@@ -6,8 +6,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import check_entries, integer, refuse_where
+from bmdp_gym.arguments import integer, refuse_where
 from bmdp_gym.emissions import Emission
+from bmdp_gym.emissions.unroll import is_built_in
+from bmdp_gym.limits import check_batch
 from bmdp_gym.mdp import LatentMDP
 
 
@@ -19,11 +21,12 @@ class Batch:
     ) -> None:
         self.mdp, self.emission = mdp, emission
         self.n = integer("the number of copies", n, 1)
-        check_entries("a batch of observations", self.n, *(emission.space.shape or ()))
+        check_batch(self.n, emission.space)
         self.rng = np.random.default_rng(seed)
         self.states = np.zeros(0, dtype=np.int64)
         self.level = 0
         self._carry: Any = None
+        self._shown_carry: Any = None
 
     def reset(self) -> np.ndarray:
         """Start `n` new episodes and return their observations."""
@@ -42,6 +45,13 @@ class Batch:
         self.level += 1
         return self._observe(), rewards
 
+    def redraw_future(self, rng: np.random.Generator) -> None:
+        """Go on with another generator, which also replaces the exogenous state drawn for the next step."""
+        self.rng = rng
+        if self._shown_carry is not None and is_built_in(self.emission):
+            self._carry = self._shown_carry
+            self._observe()
+
     def _checked(self, actions: ArrayLike) -> np.ndarray:
         given, limit = np.asarray(actions), self.mdp.n_actions
         if given.shape != (self.n,) or given.dtype.kind not in "iu":
@@ -53,5 +63,6 @@ class Batch:
 
     def _observe(self) -> np.ndarray:
         levels = np.full(self.n, self.level)
+        self._shown_carry = self._carry
         observations, self._carry = self.emission.sample(self.states, levels, self._carry, self.rng)
         return observations

@@ -19,6 +19,9 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         emission: an `Emission` or its name. It is always told that the level is 0.
         instance: seeds the emission's fixed parameters.
         **options: those of `make_emission`, such as `noise`.
+
+    Raises:
+        ValueError: the observations are not `Discrete`, or an option is out of range.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self.observation_space = self.emission.space
         self._start = int(space.start)
         self._rng = np.random.default_rng()
+        self._inner_rng: np.random.Generator | None = None
         self._carry: Any = None
 
     def reset(
@@ -43,13 +47,21 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         state, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,)))
+            self._inner_rng = self.np_random
+        self._follow_np_random()
         self._carry = self.emission.initial(1, self._rng)
         return self._show(state, info)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         state, reward, terminated, truncated, info = self.env.step(action)
+        self._follow_np_random()
         observation, info = self._show(state, info)
         return observation, reward, terminated, truncated, info
+
+    def _follow_np_random(self) -> None:
+        """A new `np_random` gives new noise too; spawning leaves its own draws as they are."""
+        if self._inner_rng is not (current := self.np_random):
+            self._inner_rng, self._rng = current, current.spawn(1)[0]
 
     def _show(self, state: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         index = int(state) - self._start

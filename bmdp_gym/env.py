@@ -12,7 +12,8 @@ from bmdp_gym import planning
 from bmdp_gym.batch import Batch
 from bmdp_gym.emissions import Emission, make_emission
 from bmdp_gym.emissions.base import is_additive
-from bmdp_gym.emissions.unroll import unroll, worth_unrolling
+from bmdp_gym.emissions.unroll import carry_at, is_built_in, unroll, worth_unrolling
+from bmdp_gym.limits import check_episode
 from bmdp_gym.mdp import LatentMDP
 
 BLOCK_VALUES = 16_384  # noise is drawn this many values at a time: few calls, and it stays in cache
@@ -22,13 +23,18 @@ class BlockMDPEnv(gym.Env[Any, Any]):
     """A block MDP: hidden states follow `mdp`, and the agent sees what `emission` makes of them.
 
     Actions are `Discrete(mdp.n_actions)`. An episode has `mdp.horizon` steps and ends with
-    `terminated=True`. `info` holds `latent_state` and `level`, for evaluation.
+    `terminated=True`. `info` holds `latent_state` and `level`, for evaluation. A copy that is given a new
+    `np_random` in mid-episode has a future of its own.
 
     Args:
         mdp: the latent task.
         emission: an `Emission`, or a name in `emissions.EMISSIONS`.
         render_mode: None, "rgb_array" or "ansi".
         **emission_options: `instance`, `observe_level`, `noise` and the rest of `make_emission`'s options.
+
+    Raises:
+        TypeError: `mdp` is no `LatentMDP`, or an option is unknown.
+        ValueError: an option is out of range, or one episode's observations would not fit in memory.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
@@ -51,6 +57,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             emission, mdp.n_states, mdp.horizon, backdrop=mdp.backdrop, **emission_options
         )
         self.observation_space = self.emission.space
+        check_episode(self.horizon, self.observation_space)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._additive: Any = self.emission if is_additive(self.emission) else None
         self._unrolled = worth_unrolling(self.emission, mdp.n_states)
@@ -58,7 +65,9 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         self._discrete = isinstance(self.observation_space, gym.spaces.Discrete)
         self._path: list[int] = []
         self._actions: list[int] = []
+        self._reward = 0.0
         self._carry: Any = None
+        self._shown_carry: Any = None
 
     @cached_property
     def optimal_value(self) -> float:
@@ -82,6 +91,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         state = int(self.mdp.sample_initial(1, rng)[0])
         self._path, self._actions = [state], []
         self._carry = self.emission.initial(1, rng)
+        self._draw_ahead(0)
         return self._observe(state, 0), {"latent_state": state, "level": 0}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -96,10 +106,13 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             index = -1
         if not 0 <= index < self.mdp.n_actions:
             raise ValueError(f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}")
+        if self._np_random is not self._rng:
+            self._redraw_future()
         draws = self._draws
         state, reward = self.mdp.sample_one(level - 1, path[-1], index, draws.pop(), draws.pop(), self._rng)
         path.append(state)
         self._actions.append(index)
+        self._reward = reward
         info = {"latent_state": state, "level": level}
         return self._observe(state, level), reward, level == self.horizon, False, info
 
@@ -114,22 +127,40 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             raise ResetNeeded("render() was called before reset()")
         return render(self.render_mode, self.mdp, self.emission, self._path, self._observation)
 
+    def _draw_ahead(self, level: int) -> None:
+        """Draw the chance in a block of levels from this one on."""
+        levels = np.arange(level, min(level + self._block, self.horizon + 1))
+        self._first_drawn = level
+        self._draws: list[float] = self._rng.random(2 * len(levels)).tolist()
+        if self._additive:
+            self._background = self._additive.background(levels, self._rng)
+        elif self._unrolled:
+            self._ahead, self._carries = unroll(
+                self.emission, self.mdp.n_states, levels, self._carry, self._rng
+            )
+            self._carry = carry_at(self._carries, -1)
+
+    def _redraw_future(self) -> None:
+        """Drop what the last generator drew for later steps, and draw it again from the present."""
+        self._rng, level = self.np_random, len(self._path) - 1
+        if self._unrolled and not self._additive:
+            self._carry = carry_at(self._carries, level - self._first_drawn)
+        elif not self._additive and is_built_in(self.emission):
+            present = np.array(self._path[-1:]), np.array([level])
+            _, self._carry = self.emission.sample(*present, self._shown_carry, self._rng)
+        self._draw_ahead(level)
+
     def _observe(self, state: int, level: int) -> Any:
-        row = level % self._block
-        if row == 0:
-            levels = np.arange(level, min(level + self._block, self.horizon + 1))
-            self._draws: list[float] = self._rng.random(2 * len(levels)).tolist()
-            if self._additive:
-                self._background = self._additive.background(levels, self._rng)
-            elif self._unrolled:
-                self._ahead, self._carry = unroll(
-                    self.emission, self.mdp.n_states, levels, self._carry, self._rng
-                )
+        row = level - self._first_drawn
+        if row == self._block:
+            self._draw_ahead(level)
+            row = 0
         if self._additive:
             observation = self._additive.means[state] + self._background[row]
         elif self._unrolled:
             observation = self._ahead[row * self.mdp.n_states + state].copy()
         else:
+            self._shown_carry = self._carry
             batch, self._carry = self.emission.sample(
                 np.array([state]), np.array([level]), self._carry, self._rng
             )

@@ -1,20 +1,15 @@
 """The hidden, tabular part of a block MDP."""
 
 from bisect import bisect_right
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import (
-    check_entries,
-    check_size,
-    distributions,
-    finite_table,
-    integer,
-    normalised,
-    refuse_where,
-)
+from bmdp_gym.arguments import check_size, distributions, finite_table, integer, normalised, refuse_where
+from bmdp_gym.limits import MAX_TABLE_ENTRIES, check_entries
+from bmdp_gym.successors import Successors, TransitionView, dense_rows, possible_outcomes
 
 CACHED_OUTCOMES = 50_000  # bounds the Python lists kept for single steps
 
@@ -24,13 +19,18 @@ class LatentMDP:
 
     Args:
         initial: the start distribution, [S].
-        transitions: [H,S,A,S], or [S,A,S] for a stationary task, which is stored once.
+        transitions: [H,S,A,S], or [S,A,S] for a stationary task, which is stored once; or `Successors`,
+            for a large task. Only the possible outcomes are kept.
         rewards: [S,A], [S,A,S], [H,S,A] or [H,S,A,S]. Where H = S = A, three axes mean [S,A,S]
-            beside stationary transitions and [H,S,A] otherwise.
+            beside stationary transitions and [H,S,A] otherwise. Beside `Successors`, a last axis S is
+            instead K, with one reward for each listed outcome.
         horizon: H; needed when the transitions are stationary.
         reward_probability: the chance that a reward is paid; a number, or shaped as rewards may be.
         reward_noise: the standard deviation of Gaussian noise on the reward; shaped likewise.
         terminal: states that absorb with no reward until the horizon, as indices or a mask.
+
+    Raises:
+        ValueError: an entry or a shape is wrong, or the task is too large.
     """
 
     backdrop: np.ndarray | None = None  # a picture of the task, where states are cells of a square grid
@@ -38,7 +38,7 @@ class LatentMDP:
     def __init__(
         self,
         initial: ArrayLike,
-        transitions: ArrayLike,
+        transitions: ArrayLike | Successors,
         rewards: ArrayLike,
         horizon: int | None = None,
         *,
@@ -46,9 +46,7 @@ class LatentMDP:
         reward_noise: ArrayLike = 0.0,
         terminal: ArrayLike = (),
     ) -> None:
-        table = finite_table("transitions", transitions)
-        if table.ndim not in (3, 4) or table.shape[-1] != table.shape[-3] or table.size == 0:
-            raise ValueError(f"transitions must have shape [H,S,A,S] or [S,A,S], got {list(table.shape)}")
+        listed, table = transitions.tables() if isinstance(transitions, Successors) else _dense(transitions)
         self.stationary = table.ndim == 3
         self.n_states, self.n_actions = table.shape[-3:-1]
         if horizon is None and self.stationary:
@@ -56,32 +54,45 @@ class LatentMDP:
         self.horizon = len(table) if horizon is None else integer("horizon", horizon, 1)
         if not self.stationary and self.horizon != len(table):
             raise ValueError(f"horizon is {horizon}, but transitions has {len(table)} levels")
-        check_size(self.horizon, self.n_states, self.n_actions, stationary=self.stationary)
+        width = None if listed is None else listed.shape[-1]
+        check_size(self.horizon, self.n_states, self.n_actions, stationary=self.stationary, outcomes=width)
 
         self.initial = distributions("initial", initial)
         if self.initial.shape != (self.n_states,):
             raise ValueError(f"initial must have shape [{self.n_states}], got {list(self.initial.shape)}")
         self.terminal = self._terminal_mask(terminal)
-        for state in np.flatnonzero(self.terminal):
-            table[..., state, :, :] = np.arange(self.n_states) == state
-        self._transitions = normalised("transitions", table).reshape(-1, *table.shape[-3:])
+        self._list_outcomes(listed, table)
 
         going_on = ~self.terminal[:, None, None]
-        self._rewards = self._reward_table("rewards", rewards) * going_on + 0.0  # + 0.0 clears -0.0
-        self._chances = self._reward_table("reward_probability", reward_probability, 0, 1)
-        self._noise = self._reward_table("reward_noise", reward_noise, 0) * going_on
+        self._rewards = self._reward_table("rewards", rewards, width) * going_on + 0.0  # + 0.0 clears -0.0
+        self._chances = self._reward_table("reward_probability", reward_probability, width, 0, 1)
+        self._noise = self._reward_table("reward_noise", reward_noise, width, 0) * going_on
         self.noisy_rewards = bool(self._noise.any())
         check_entries("rewards", *np.broadcast_shapes(self._rewards.shape, self._chances.shape))
         paid = self._rewards * self._chances
-        self._expected = paid[..., 0] if paid.shape[-1] == 1 else np.vecdot(self._transitions, paid)
-        self._index_successors()
-        for array in (self.initial, self.terminal, self._transitions, self._expected):
+        self._expected = paid[..., 0] if paid.shape[-1] == 1 else np.vecdot(self._probabilities, paid)
+        self._initial_edges = _edges(self.initial)
+        self._varies = max(map(len, (self._successors, self._rewards, self._chances, self._noise))) > 1
+        self._rows: dict[tuple[int, int, int], tuple[list[float], list[tuple]]] = {}
+        for array in (self.initial, self.terminal, self._successors, self._probabilities, self._expected):
             array.flags.writeable = False
 
-    @property
-    def transitions(self) -> np.ndarray:
-        """[H,S,A,S], a read-only view; stationary tasks repeat one table without copying it."""
-        return np.broadcast_to(self._transitions, (self.horizon, *self._transitions.shape[1:]))
+    @cached_property
+    def transitions(self) -> Any:
+        """[H,S,A,S], read-only, built when first asked for; a `TransitionView` past 50 million entries."""
+        if self._successors[..., 0].size * self.n_states > MAX_TABLE_ENTRIES:
+            return TransitionView(self._successors, self._probabilities, self.horizon)
+        table = dense_rows(self._successors, self._probabilities, self.n_states)
+        return np.broadcast_to(table, (self.horizon, *table.shape[1:]))
+
+    def successors(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next states [S,A,K] at a level, and their probabilities, of which some may be 0."""
+        level = integer("level", level, 0, self.horizon - 1)
+        return _at(self._successors, level), _at(self._probabilities, level)
+
+    def expected_next(self, level: int, next_values: np.ndarray) -> np.ndarray:
+        """The mean of values [S] at the next level, after each state and action at this one, [S,A]."""
+        return (_at(self._probabilities, level) * next_values[_at(self._successors, level)]).sum(axis=-1)
 
     def expected_rewards(self, level: int) -> np.ndarray:
         """The mean reward of each state and action at a level, [S,A]."""
@@ -89,8 +100,7 @@ class LatentMDP:
 
     def action_values(self, level: int, next_values: np.ndarray) -> np.ndarray:
         """One Bellman backup: values [S] at the next level give action values [S,A] at this one."""
-        ahead = _at(self._probabilities, level) * next_values[_at(self._successors, level)]
-        return self.expected_rewards(level) + ahead.sum(axis=-1)
+        return self.expected_rewards(level) + self.expected_next(level, next_values)
 
     def sample_initial(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return self._initial_edges.searchsorted(rng.random(n), side="right")
@@ -103,12 +113,11 @@ class LatentMDP:
         move, coin = rng.random((2, len(rows)))
         width = self._successors.shape[-1]
         choices = (_at(self._edges, level)[:-1].take(rows, axis=1) <= move).sum(axis=0)
-        next_states = _at(self._successors, level).take(rows * width + choices)
+        outcomes = rows * width + choices
+        next_states = _at(self._successors, level).take(outcomes)
 
         def look_up(table: np.ndarray) -> np.ndarray:
-            return _at(table, level).take(
-                rows if table.shape[-1] == 1 else rows * self.n_states + next_states
-            )
+            return _at(table, level).take(rows if table.shape[-1] == 1 else outcomes)
 
         rewards = np.where(coin < look_up(self._chances), look_up(self._rewards), 0.0)
         if self.noisy_rewards:
@@ -129,11 +138,15 @@ class LatentMDP:
     def __repr__(self) -> str:
         return f"LatentMDP(n_states={self.n_states}, n_actions={self.n_actions}, horizon={self.horizon})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies leave the caches behind, which would be most of the cost of copying an environment."""
+        return {name: value for name, value in vars(self).items() if name != "transitions"} | {"_rows": {}}
+
     def _cache_row(self, key: tuple[int, int, int]) -> tuple[list[float], list[tuple]]:
         level, state, action = key
         successors = _at(self._successors, level)[state, action]
         columns = [
-            _at(table, level)[state, action].take(successors, mode="clip").tolist()
+            _at(table, level)[state, action].take(np.arange(len(successors)), mode="clip").tolist()
             for table in (self._rewards, self._chances, self._noise)
         ]
         edges = _at(self._edges, level)[:, state * self.n_actions + action].tolist()
@@ -142,17 +155,21 @@ class LatentMDP:
             self._rows[key] = row
         return row
 
-    def _index_successors(self) -> None:
-        """List each row's possible successors, so that sparse tasks plan and step in time to match."""
-        impossible = self._transitions == 0
-        width = self.n_states - int(impossible.sum(axis=-1).min())
-        self._successors = np.argsort(impossible, axis=-1, kind="stable")[..., :width].copy()
-        self._probabilities = np.take_along_axis(self._transitions, self._successors, axis=-1)
-        edges = _edges(self._probabilities).reshape(len(impossible), -1, width)
-        self._edges = edges.swapaxes(1, 2).copy()  # [H or 1, successor, S * A]: a batch sums whole rows
-        self._initial_edges = _edges(self.initial)
-        self._varies = max(map(len, (self._transitions, self._rewards, self._chances, self._noise))) > 1
-        self._rows: dict[tuple[int, int, int], tuple[list[float], list[tuple]]] = {}
+    def _list_outcomes(self, listed: np.ndarray | None, table: np.ndarray) -> None:
+        """Keep the outcomes [H or 1, S, A, K] of a dense table, or of one whose states are `listed`."""
+        ends = np.flatnonzero(self.terminal)
+        table[..., ends, :, :] = 0
+        if listed is None:
+            table[..., ends, :, ends] = 1
+            listed, table = possible_outcomes(normalised("transitions", table))
+        else:
+            listed[..., ends, :, :], table[..., ends, :, 0] = ends[:, None, None], 1
+            table = normalised("transitions", table)
+        self._successors, self._probabilities = (
+            each.reshape(-1, *table.shape[-3:]) for each in (listed, table)
+        )
+        edges = _edges(self._probabilities).reshape(len(self._successors), -1, table.shape[-1])
+        self._edges = edges.swapaxes(1, 2).copy()  # [H or 1, K, S * A]: a batch sums whole rows
 
     def _terminal_mask(self, terminal: Any) -> np.ndarray:
         given = np.atleast_1d(sorted(terminal) if isinstance(terminal, set | frozenset) else terminal)
@@ -164,23 +181,32 @@ class LatentMDP:
         return mask
 
     def _reward_table(
-        self, name: str, values: ArrayLike, low: float = -np.inf, high: float = np.inf
+        self, name: str, values: ArrayLike, width: int | None, low: float = -np.inf, high: float = np.inf
     ) -> np.ndarray:
-        """Bring any accepted shape to [H or 1, S, A, S or 1]."""
+        """Bring any accepted shape to [H or 1, S, A, K or 1]; `width` is K where outcomes came listed."""
         table = finite_table(name, values)
         refuse_where((table < low) | (table > high), name, table, f"is {{}}, outside [{low}, {high}]")
-        h, s, a = self.horizon, self.n_states, self.n_actions
+        h, s, a, k = self.horizon, self.n_states, self.n_actions, width or self.n_states
         if table.ndim == 0:
             return np.full((1, s, a, 1), table)
-        by_level, by_successor = ((h, s, a), (h, s, a, 1)), ((s, a, s), (1, s, a, s))
-        three_axes = [by_successor, by_level] if self.stationary else [by_level, by_successor]
-        for given, stored in [((s, a), (1, s, a, 1)), *three_axes, ((h, s, a, s), (h, s, a, s))]:
+        by_level, by_outcome = ((h, s, a), (h, s, a, 1)), ((s, a, k), (1, s, a, k))
+        three_axes = [by_outcome, by_level] if self.stationary else [by_level, by_outcome]
+        for given, stored in [((s, a), (1, s, a, 1)), *three_axes, ((h, s, a, k), (h, s, a, k))]:
             if table.shape == given:
-                return table.reshape(stored)
+                table = table.reshape(stored)
+                return table if width or stored[-1] == 1 else np.take_along_axis(table, self._successors, -1)
+        last, known = ("K", f", K={k}") if width else ("S", "")
         raise ValueError(
-            f"{name} must have shape [S,A], [S,A,S], [H,S,A] or [H,S,A,S] with H={h}, S={s}, A={a}, "
-            f"got {list(table.shape)}"
+            f"{name} must have shape [S,A], [S,A,{last}], [H,S,A] or [H,S,A,{last}] with H={h}, S={s}, "
+            f"A={a}{known}, got {list(table.shape)}"
         )
+
+
+def _dense(transitions: ArrayLike) -> tuple[None, np.ndarray]:
+    table = finite_table("transitions", transitions)
+    if table.ndim not in (3, 4) or table.shape[-1] != table.shape[-3] or table.size == 0:
+        raise ValueError(f"transitions must have shape [H,S,A,S] or [S,A,S], got {list(table.shape)}")
+    return None, table
 
 
 def _at(table: np.ndarray, level: int) -> np.ndarray:

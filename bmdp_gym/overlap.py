@@ -9,7 +9,9 @@ import numpy as np
 from bmdp_gym.arguments import integer
 from bmdp_gym.emissions import Emission, Looks
 from bmdp_gym.emissions.base import layers
+from bmdp_gym.limits import check_batch
 from bmdp_gym.sampling import emission_of
+from bmdp_gym.wrappers import warn_of_ignored_wrappers
 
 CHUNK = 1000  # observations scored at a time, which bounds memory
 BAYES_SAMPLES, CLASSIFIER_SAMPLES = 100_000, 3000
@@ -35,9 +37,16 @@ def decoding_error(
         n_states: needed only for an emission with no such attribute.
         samples: observations to score; 100,000 with a likelihood and 3,000 without.
         level: the level at which to sample.
+        seed: seeds the samples.
+
+    Raises:
+        TypeError: `source` has no emission.
+        ValueError: an argument is out of range, or the samples would not fit in memory.
     """
     emission: Any = emission_of(source)
     mdp = getattr(getattr(source, "unwrapped", None), "mdp", None)
+    warn_of_ignored_wrappers(source, "decoding_error judges the emission alone", gym.ObservationWrapper)
+    level = integer("level", level, 0, math.inf if mdp is None else mdp.horizon)
     if n_states is None and mdp is not None:
         n_states = mdp.n_states
     n_states = integer("n_states", getattr(emission, "n_states", None) if n_states is None else n_states, 1)
@@ -49,6 +58,8 @@ def decoding_error(
         samples = BAYES_SAMPLES if exact else max(CLASSIFIER_SAMPLES, 4 * n_states)
     states = np.arange(integer("samples", samples, 2 * n_states)) % n_states
     rng = np.random.default_rng(seed)
+    if not exact:
+        check_batch(len(states), emission.space)
 
     def draw(emitter: Emission, chunk: np.ndarray) -> np.ndarray:
         return emitter.sample(chunk, np.full(len(chunk), level), emitter.initial(len(chunk), rng), rng)[0]

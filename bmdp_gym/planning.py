@@ -5,15 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import distributions, refuse_where
+from bmdp_gym.arguments import distributions, integer, refuse_where
 from bmdp_gym.mdp import LatentMDP
 
 
-def optimal_q(mdp: LatentMDP) -> np.ndarray:
-    """Optimal action values, [H,S,A]."""
-    q = np.empty((mdp.horizon, mdp.n_states, mdp.n_actions))
+def optimal_q(mdp: LatentMDP, steps: int | None = None) -> np.ndarray:
+    """Optimal action values [H,S,A], or [steps,S,A] for episodes that are cut off after `steps` steps."""
+    steps = mdp.horizon if steps is None else integer("steps", steps, 1, mdp.horizon)
+    q = np.empty((steps, mdp.n_states, mdp.n_actions))
     values = np.zeros(mdp.n_states)
-    for level in reversed(range(mdp.horizon)):
+    for level in reversed(range(steps)):
         q[level] = mdp.action_values(level, values)
         values = q[level].max(axis=1)
     return q
@@ -53,10 +54,12 @@ def policy_value(mdp: LatentMDP, policy: ArrayLike) -> float:
 
 def reachable_states(mdp: LatentMDP) -> np.ndarray:
     """Whether some policy can be in each state at each level, [H + 1, S]."""
-    reachable = [mdp.initial > 0]
-    for table in mdp.transitions:
-        reachable.append(table[reachable[-1]].any(axis=(0, 1)))
-    return np.array(reachable)
+    reachable = np.zeros((mdp.horizon + 1, mdp.n_states), dtype=bool)
+    reachable[0] = mdp.initial > 0
+    for level in range(mdp.horizon):
+        states, probabilities = (table[reachable[level]] for table in mdp.successors(level))
+        reachable[level + 1, states[probabilities > 0]] = True
+    return reachable
 
 
 def _start_value(mdp: LatentMDP, state_values: Callable[[int, np.ndarray], np.ndarray]) -> float:

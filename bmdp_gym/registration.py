@@ -8,8 +8,9 @@ from typing import Any
 import gymnasium as gym
 
 from bmdp_gym import tasks
-from bmdp_gym.emissions import Emission, Latent
-from bmdp_gym.emissions.named import UnknownOption
+from bmdp_gym.arguments import typed
+from bmdp_gym.emissions import Emission
+from bmdp_gym.emissions.named import UnknownOption, is_latent
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.procedural import ProceduralEnv
@@ -80,7 +81,7 @@ class PresetEnv(BlockMDPEnv):
         chosen = PRESETS[preset]
         emission = chosen.emission if emission is None else emission
         if observe_level is None:
-            is_skyline = emission == "latent" or isinstance(emission, Latent)
+            is_skyline = is_latent(emission)
             observe_level = chosen.observe_level and not is_skyline
         task_keys = inspect.signature(chosen.task).parameters
         mdp = chosen.task(instance=instance, **{key: options.pop(key) for key in task_keys if key in options})
@@ -91,9 +92,20 @@ class PresetEnv(BlockMDPEnv):
             raise TypeError(f"{error}; {preset} takes {', '.join(task_keys)}, {common}") from None
 
 
-def make_vector_env(num_envs: int, autoreset_mode: Any = "NextStep", **options: Any) -> BlockMDPVectorEnv:
-    build = ProceduralEnv if options["preset"] in PROCEDURAL else PresetEnv
-    return BlockMDPVectorEnv(build(**options), num_envs, autoreset_mode=autoreset_mode)
+def make_vector_env(
+    num_envs: int,
+    autoreset_mode: Any = "NextStep",
+    *,
+    max_episode_steps: int | None = None,
+    disable_env_checker: bool | None = None,
+    **options: Any,
+) -> BlockMDPVectorEnv:
+    """What `gym.make_vec` calls, with `gym.make`'s own arguments too; a batch has no checker to disable."""
+    typed("disable_env_checker", disable_env_checker, bool | None)
+    single = (ProceduralEnv if options["preset"] in PROCEDURAL else PresetEnv)(**options)
+    return BlockMDPVectorEnv(
+        single, num_envs, autoreset_mode=autoreset_mode, max_episode_steps=max_episode_steps
+    )
 
 
 def register_all() -> None:

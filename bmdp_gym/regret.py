@@ -1,6 +1,7 @@
 """Regret against the exact optimum, for any agent."""
 
 import math
+import warnings
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,9 @@ import numpy as np
 
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.planning import optimal_q
+from bmdp_gym.wrappers import wrappers_of
+
+REWARD_ROUNDING = 1e-6  # a wrapper may hand rewards on as float32
 
 
 class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -15,27 +19,80 @@ class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     An episode's regret is the sum over its steps of V*(s) - Q*(s, a). Its mean is exactly the optimal value
     minus the value of the policy played, yet it is free of reward noise and is 0 for optimal play.
+
+    Make this the outermost wrapper. Those inside it may rename the actions or set a `TimeLimit`. Once one is
+    seen to change the task in another way, the optimum is unknown: a warning says so, and every regret
+    becomes NaN. `returns` holds what each episode paid in any case.
+
+    Args:
+        env: a `BlockMDPEnv`, or a wrapper around one.
+
+    Raises:
+        TypeError: `env` has no ground truth.
     """
 
     def __init__(self, env: gym.Env) -> None:
-        if not isinstance(env.unwrapped, BlockMDPEnv):
-            raise TypeError(f"RecordRegret needs a single BlockMDPEnv, got {type(env.unwrapped).__name__}")
+        core = getattr(env, "unwrapped", env)
+        if not isinstance(core, BlockMDPEnv):
+            raise TypeError(f"RecordRegret needs a single BlockMDPEnv, got {type(core).__name__}")
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
-        self._core = env.unwrapped
-        q = optimal_q(self._core.mdp)
+        self._core = core
+        limits = [
+            each._max_episode_steps for each in wrappers_of(env) if isinstance(each, gym.wrappers.TimeLimit)
+        ]
+        q = optimal_q(core.mdp, min([core.horizon, *limits]))
         self._gaps = q.max(axis=2, keepdims=True) - q
         self.regrets: list[float] = []
+        self.returns: list[float] = []
+        self._rewards: list[float] = []
+        self._taken_for: dict[int, int] = {}  # the task's action for each of the agent's
+        self._optimum_holds = True
 
     @property
     def cumulative_regret(self) -> float:
         return math.fsum(self.regrets)
 
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._rewards = []
+        return self.env.reset(seed=seed, options=options)
+
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if terminated or truncated:
-            # The environment's own record is right whatever the wrappers in between did to the actions.
-            states, actions = self._core._path[:-1], self._core._actions
-            self.regrets.append(float(self._gaps[np.arange(len(actions)), states, actions].sum()))
+        # The environment's own record is right whatever the wrappers in between did to the actions.
+        states, actions = self._core._path, self._core._actions
+        ended = terminated or truncated
+        if not actions and not ended:  # an Autoreset wrapper spent this step on a reset
+            self._rewards = []
+            return observation, reward, terminated, truncated, info
+        self._rewards.append(np.asarray(reward, dtype=float).sum().item())
+        if self._optimum_holds and (change := self._change_seen(action, ended)):
+            self._optimum_holds = False
+            self.regrets[:] = [math.nan] * len(self.regrets)
+            advice = "so the optimal value is unknown and regrets are NaN; `returns` holds the played returns"
+            warnings.warn(f"a wrapper inside RecordRegret {change}, {advice}", stacklevel=2)
+        if ended:
+            gaps = (
+                self._gaps[np.arange(len(actions)), states[:-1], actions] if self._optimum_holds else np.nan
+            )
+            self.regrets.append(float(np.sum(gaps)))
+            self.returns.append(math.fsum(self._rewards))
             info = {**info, "regret": self.regrets[-1]}
         return observation, reward, terminated, truncated, info
+
+    def _change_seen(self, action: Any, ended: bool) -> str | None:
+        """How the latest step shows that the agent faces another task than the one that was planned."""
+        core, steps = self._core, len(self._rewards)
+        if steps != len(core._actions):
+            return "adds or skips steps"
+        if steps <= len(self._gaps) and ended != (steps == len(self._gaps)):
+            return "changes when episodes end"
+        if not math.isclose(self._rewards[-1], core._reward, rel_tol=REWARD_ROUNDING):
+            return "changes the rewards"
+        if isinstance(self.action_space, gym.spaces.Discrete):
+            if self._taken_for.setdefault(int(action), core._actions[-1]) != core._actions[-1]:
+                return "gives one action several meanings"
+            untried = self.action_space.n - len(self._taken_for)
+            if len(set(self._taken_for.values())) + untried < core.mdp.n_actions:
+                return "leaves out some actions"
+        return None

@@ -12,7 +12,7 @@ from bmdp_gym.emissions.base import layers
 from bmdp_gym.emissions.digits import MAX_INK
 from bmdp_gym.emissions.pixels import CELL
 from bmdp_gym.mdp import LatentMDP
-from bmdp_gym.planning import optimal_q
+from bmdp_gym.planning import optimal_q, reachable_states
 
 FRAME = 640, 320  # multiples of 16, as video encoders like
 PANEL = 264  # the side of the observation's square; the task's panel is as tall
@@ -77,24 +77,27 @@ def _draw_task(mdp: LatentMDP) -> Image.Image:
     values = np.vstack([optimal_q(mdp).max(axis=2), np.zeros(mdp.n_states)])
     shade = (values - values.min()) / (np.ptp(values) or 1)
     colours = (LOW_VALUE + shade[..., None] * (HIGH_VALUE - LOW_VALUE)).astype(np.uint8)
-    reachable = [mdp.initial > 0]
-    edges: list[tuple] = []
-    links = None
-    for level in range(mdp.horizon):
-        links = mdp.transitions[level].any(axis=1) if links is None or not mdp.stationary else links
-        reachable.append(links[reachable[-1]].any(axis=0))
-        if len(edges) <= MAX_EDGES:
-            edges += [(level, *pair) for pair in np.argwhere(links & reachable[-2][:, None])[: MAX_EDGES + 1]]
+    reachable = reachable_states(mdp)
     spacing = min(TASK_WIDTH / (mdp.horizon + 1), PANEL / mdp.n_states)
     if spacing < SMALLEST_NODE:
-        colours[~np.array(reachable)] = PAPER
+        colours[~reachable] = PAPER
         _paste(frame, colours.swapaxes(0, 1), TASK_LEFT, TASK_WIDTH, PANEL)
         return frame
-    for level, state, ahead in edges if len(edges) <= MAX_EDGES else []:
+    for level, state, ahead in _edges(mdp, reachable):
         pen.line([_position(mdp, level, state), _position(mdp, level + 1, ahead)], fill=FAINT)
     for level, state in np.argwhere(reachable):
         _dot(pen, _position(mdp, level, state), min(9, 0.33 * spacing), tuple(colours[level, state].tolist()))
     return frame
+
+
+def _edges(mdp: LatentMDP, reachable: np.ndarray) -> list[tuple[int, int, int]]:
+    """Each level, reachable state and next state; none if there are too many to draw."""
+    edges: set[tuple[int, int, int]] = set()
+    for level in range(mdp.horizon):
+        ahead, probabilities = mdp.successors(level)
+        possible = np.nonzero((probabilities > 0) & reachable[level, :, None, None])
+        edges |= {(level, *pair) for pair in zip(possible[0].tolist(), ahead[possible].tolist(), strict=True)}
+    return sorted(edges) if len(edges) <= MAX_EDGES else []
 
 
 def _draw_observation(frame: Image.Image, emission: Emission, observation: np.ndarray) -> None:

@@ -6,10 +6,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import check_entries, refuse_where
+from bmdp_gym.arguments import refuse_where
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emissions.appended import Appended
 from bmdp_gym.emissions.base import layers
+from bmdp_gym.limits import check_batch
 
 
 class Samples(NamedTuple):
@@ -56,7 +57,7 @@ def sample_observations(
     if len(levels) not in (1, len(states)):
         raise ValueError(f"levels must be one integer or {len(states)} of them, got {len(levels)}")
     n, rng = len(states), np.random.default_rng(seed)
-    check_entries("a batch of observations", n, *(emission.space.shape or ()))
+    check_batch(n, emission.space)
     carry = emission.initial(n, rng)
     parts = _exogenous_parts(emission, carry, n)
     exogenous = np.concatenate([np.empty((n, 0)), *parts], axis=1, dtype=np.float64)

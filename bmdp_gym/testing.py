@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
-from bmdp_gym.arguments import integer
+from bmdp_gym.arguments import integer, number
 from bmdp_gym.emissions import Emission
 from bmdp_gym.overlap import decoding_error
 
@@ -61,6 +61,7 @@ def check_emission(
         same = data_equivalence(first, _play(duplicate, n_states, levels), exact=True)
         _require(same, "a copy of the emission gave other observations")
     if max_error is not None:
+        max_error = number("max_error", max_error, 0)
         measured = decoding_error(emission, n_states)
         _require(measured <= max_error, f"the blocks overlap: decoding error {measured:.3g} > {max_error}")
 

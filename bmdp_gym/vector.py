@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from bmdp_gym.arguments import integer
 from bmdp_gym.env import BlockMDPEnv
 
 AUTORESET_MODES = {
@@ -20,22 +21,40 @@ AUTORESET_MODES = {
 class BlockMDPVectorEnv(VectorEnv):
     """`num_envs` copies of a `BlockMDPEnv`, with no Python loop over them; wrappers on `env` are left out.
 
-    Every episode has `horizon` steps, so the copies start and end together.
+    All episodes are as long, so the copies start and end together.
+
+    Args:
+        env: a `BlockMDPEnv`, or a wrapper around one.
+        num_envs: the number of copies.
+        autoreset_mode: an `AutoresetMode`, or its value.
+        max_episode_steps: truncate episodes after this many steps, as `TimeLimit` does; None or -1 for never.
+
+    Raises:
+        TypeError: `env` is no `BlockMDPEnv`.
+        ValueError: an argument is out of range, or a batch of observations would be too large.
     """
 
     def __init__(
-        self, env: gym.Env, num_envs: int, *, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+        self,
+        env: gym.Env,
+        num_envs: int,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
-        single = env.unwrapped
+        single = getattr(env, "unwrapped", env)
         if not isinstance(single, BlockMDPEnv):
             raise TypeError(f"env must be a BlockMDPEnv, got {type(single).__name__}")
-        if autoreset_mode not in AUTORESET_MODES:
+        if not isinstance(autoreset_mode, AutoresetMode | str) or autoreset_mode not in AUTORESET_MODES:
             raise ValueError(
                 f"autoreset_mode must be a gymnasium.vector.AutoresetMode, got {autoreset_mode!r}"
             )
-        self._single, self._batch = single, single.batch(num_envs)
+        self._single, self._batch = single, single.batch(integer("num_envs", num_envs, 1))
         self.num_envs, self.render_mode = self._batch.n, single.render_mode
         self.mdp, self.emission, self.horizon = single.mdp, single.emission, single.horizon
+        unlimited = max_episode_steps is None or max_episode_steps == -1
+        self.max_episode_steps = None if unlimited else integer("max_episode_steps", max_episode_steps, 1)
+        self._last_level = min(self.horizon, self.max_episode_steps or self.horizon)
         self.autoreset_mode = AUTORESET_MODES[autoreset_mode]
         self.metadata = {**single.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = single.observation_space
@@ -70,16 +89,21 @@ class BlockMDPVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch, n = self._batch, self.num_envs
-        if batch.level == self.horizon and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        if self._np_random is not batch.rng:
+            batch.redraw_future(self.np_random)
+        if batch.level < self._last_level:
+            observations, rewards = batch.step(actions)
+        elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
             observations, rewards = batch.reset(), np.zeros(n)
         else:
-            observations, rewards = batch.step(actions)
-        ended, info = batch.level == self.horizon, self._info()
-        if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            raise ResetNeeded(f"the episodes ended after {batch.level} steps: call reset() before step()")
+        terminated, truncated = batch.level == self.horizon, batch.level == self.max_episode_steps
+        info = self._info()
+        if (terminated or truncated) and self.autoreset_mode is AutoresetMode.SAME_STEP:
             final = self._masked(final_obs=np.fromiter(observations, dtype=object, count=n), final_info=info)
             observations = batch.reset()
             info = self._info() | final
-        return self._shown(observations), rewards, np.full(n, ended), np.zeros(n, dtype=bool), info
+        return self._shown(observations), rewards, np.full(n, terminated), np.full(n, truncated), info
 
     def render(self) -> Any:
         """One frame per copy."""

@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bmdp_gym.limits import check_entries
+
 
 @runtime_checkable
 class Emission(Protocol):
@@ -41,7 +43,7 @@ class Memoryless:
 class Additive(Memoryless):
     """The state's mean plus a background that ignores the state, and so can be drawn ahead of time."""
 
-    means: np.ndarray  # [S, d] float32
+    means: Any  # [S, d] float32: an array, or `OneHotRows`
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A fresh float32 array, [n, d]."""
@@ -60,6 +62,7 @@ class Additive(Memoryless):
 
 def float_box(low: ArrayLike, high: ArrayLike, shape: int | tuple[int, ...]) -> gym.spaces.Box:
     """A float32 box; a coordinate of no width is widened, since Gymnasium warns of those."""
+    check_entries("an observation", *np.atleast_1d(shape), entry_bytes=4)
     lows, highs = np.full(shape, low, dtype=np.float32), np.full(shape, high, dtype=np.float32)
     flat = highs <= lows
     highs[flat] = np.maximum(lows[flat] + 1, np.nextafter(lows[flat], np.float32(np.inf)))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, integer
+from bmdp_gym.arguments import integer
 from bmdp_gym.emissions.base import Additive, float_box
+from bmdp_gym.emissions.one_hots import one_hot_rows
 
 
 class Bits(Additive):
@@ -12,8 +13,7 @@ class Bits(Additive):
     def __init__(self, n_states: int, n_coins: int) -> None:
         self.n_states = integer("n_states", n_states, 1)
         self.dim = self.n_states + integer("n_coins", n_coins, 0)
-        check_entries("the emission's means", self.n_states, self.dim)
-        self.means = np.eye(self.n_states, self.dim, dtype=np.float32)
+        self.means = one_hot_rows(self.n_states, self.dim)
         self.space = float_box(0, 1, self.dim)
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

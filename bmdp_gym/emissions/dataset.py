@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import one_of, refuse_where
+from bmdp_gym.arguments import finite_table, one_of, refuse_where
 from bmdp_gym.emissions.base import Memoryless, float_box
 
 SPLITS = ("train", "test")
@@ -59,7 +59,7 @@ class Dataset(Memoryless):
         if features.dtype == np.uint8:
             self.space = gym.spaces.Box(0, 255, features.shape[1:], dtype=np.uint8)
         else:
-            low, high = (features.min(axis=0), features.max(axis=0)) if bounds is None else bounds
+            low, high = (features.min(axis=0), features.max(axis=0)) if bounds is None else _bounds(bounds)
             self.space = float_box(low, high, features.shape[1:])
             outside = (features < self.space.low) | (features > self.space.high)
             refuse_where(outside, "X", features, "is {}, outside the bounds")
@@ -77,6 +77,12 @@ class Dataset(Memoryless):
         return Dataset(self.rows[~odd], self.row_states[~odd]), Dataset(
             self.rows[second], self.row_states[second]
         )
+
+
+def _bounds(bounds: Any) -> list[np.ndarray]:
+    if not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2:
+        raise ValueError(f"bounds must be a pair (low, high), got {bounds!r}")
+    return [finite_table("bounds", each) for each in bounds]
 
 
 def _held_out(labels: np.ndarray) -> np.ndarray:

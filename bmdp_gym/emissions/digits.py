@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, instance_rng, integer
+from bmdp_gym.arguments import instance_rng, integer
 from bmdp_gym.emissions.base import Memoryless, float_box
 from bmdp_gym.emissions.dataset import Dataset
+from bmdp_gym.limits import check_entries
 
 MAX_INK = 16
 

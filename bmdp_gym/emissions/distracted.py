@@ -54,11 +54,18 @@ class Distracted(Appended):
         self, chains: np.ndarray, steps: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """What one copy's chains [1, n_chains] show over `steps` steps, and their values after that."""
+        shown, values = self.trace_chains(chains, steps, rng)
+        return shown, values[-1:]
+
+    def trace_chains(
+        self, chains: np.ndarray, steps: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `run_chains`, with the values at every step and after the last, [steps + 1, n_chains]."""
         redrawn, fresh = self._redraws(steps + 1, rng)
         fresh[0] = chains[0]
         last_redraw = np.maximum.accumulate(redrawn * np.arange(steps + 1)[:, None])
         values = fresh[last_redraw, np.arange(self.n_chains)]
-        return self._show(values[:-1], rng), values[-1:]
+        return self._show(values[:-1], rng), values
 
     def _start(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(self.n_values, size=(n, self.n_chains))

@@ -1,16 +1,20 @@
 """A mean vector per state, plus spherical Gaussian noise."""
 
+from typing import Any
+
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, instance_rng, integer, number
+from bmdp_gym.arguments import instance_rng, integer, number, typed
 from bmdp_gym.emissions.base import Additive, float_box
 from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal, truncated_normal
+from bmdp_gym.emissions.one_hots import one_hot_rows
+from bmdp_gym.limits import check_entries
 
 DISJOINT_RADIUS = 0.49  # one-hot means differ by 1, so noise below 1/2 cannot confuse them
 
 
 class _Spherical(Additive):
-    def __init__(self, means: np.ndarray, noise: float, cut: float = SIGMA_BOUND) -> None:
+    def __init__(self, means: Any, noise: float, cut: float = SIGMA_BOUND) -> None:
         self.means, self.noise, self.cut = means, noise, cut
         self.n_states, self.dim = means.shape
         reach = 1.001 * cut * noise  # a little over, for float32 rounding
@@ -20,11 +24,6 @@ class _Spherical(Additive):
         if self.cut < SIGMA_BOUND:
             return truncated_normal((len(levels), self.dim), self.noise, self.cut, rng)
         return normal((len(levels), self.dim), self.noise, rng)
-
-    def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
-        """Scores [n, S] that order the states as their likelihoods do."""
-        means = self.means.astype(np.float64)
-        return observations @ means.T - (means**2).sum(axis=1) / 2
 
 
 class Gaussian(_Spherical):
@@ -39,13 +38,17 @@ class Gaussian(_Spherical):
     ) -> None:
         n_states = integer("n_states", n_states, 1)
         dim = n_states if dim is None else integer("dim", dim, n_states)
-        check_entries("the emission's means", n_states, dim)
         noise = number("noise", noise, 0, MAX_SCALE)
-        if truncate is True:
+        typed("truncate", truncate, bool | float | None)
+        if truncate is True or truncate is np.True_:
             cut = DISJOINT_RADIUS / noise if noise else SIGMA_BOUND
         else:
             cut = number("truncate", truncate, 0) if truncate else SIGMA_BOUND
-        super().__init__(np.eye(n_states, dim, dtype=np.float32), noise, min(cut, SIGMA_BOUND))
+        super().__init__(one_hot_rows(n_states, dim), noise, min(cut, SIGMA_BOUND))
+
+    def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        """Scores [n, S] that order the states as their likelihoods do."""
+        return observations[:, : self.n_states].astype(np.float64) - 0.5
 
 
 class Embedding(_Spherical):
@@ -56,3 +59,8 @@ class Embedding(_Spherical):
         check_entries("the emission's means", *shape)
         means = instance_rng(instance, "emission").standard_normal(shape, dtype=np.float32)
         super().__init__(means, number("noise", noise, 0, MAX_SCALE))
+
+    def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        """Scores [n, S] that order the states as their likelihoods do."""
+        means = self.means.astype(np.float64)
+        return observations @ means.T - (means**2).sum(axis=1) / 2

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, flag, integer, number
+from bmdp_gym.arguments import flag, integer, number
 from bmdp_gym.emissions.base import Additive, float_box
 from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal
+from bmdp_gym.limits import check_entries
 
 
 def sylvester_rows(n: int) -> np.ndarray:
     """The first `n` rows of the smallest Hadamard matrix of Sylvester's that has as many, as float32."""
     dim = 1 << (n - 1).bit_length()
-    check_entries("the Hadamard matrix", n, dim)
+    check_entries("the Hadamard matrix", n, dim, entry_bytes=4)
     index = np.arange(dim, dtype=np.uint16)
     return 1 - 2 * (np.bitwise_count(index[:n, None] & index) & 1).astype(np.float32)
 

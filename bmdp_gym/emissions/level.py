@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bmdp_gym.arguments import check_entries
 from bmdp_gym.emissions.base import Additive, Emission, Wrapped, float_box, is_additive
+from bmdp_gym.emissions.one_hots import widened
 
 LEVEL_SENTENCE = " This is step {}."
 
@@ -53,8 +53,7 @@ class _AdditiveLevel(Additive):
     def __init__(self, inner: Any, horizon: int) -> None:
         self.inner, self.n_states = inner, inner.n_states
         self.space = _one_hot_space(inner.space, horizon)
-        check_entries("the emission's means", self.n_states, *self.space.shape)
-        self.means = np.pad(inner.means, ((0, 0), (0, horizon + 1)))
+        self.means = widened(inner.means, self.space.shape[0])
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return _append_one_hot(self.inner.background(levels, rng), levels, self.means.shape[1])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, instance_rng, integer
+from bmdp_gym.arguments import instance_rng, integer
+from bmdp_gym.limits import check_entries
 
 MAX_BAYES_ERROR = 1e-4
 SMALLEST_DIM = 24

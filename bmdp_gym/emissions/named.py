@@ -1,10 +1,11 @@
 """Emissions by name, fitted to a task's size."""
 
 import inspect
+from collections import ChainMap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bmdp_gym.arguments import flag, integer, number
+from bmdp_gym.arguments import flag, integer, number, typed
 from bmdp_gym.emissions.base import Emission
 from bmdp_gym.emissions.bernoulli import Bernoulli
 from bmdp_gym.emissions.bits import Bits
@@ -53,8 +54,10 @@ EMISSIONS = {
 _SUPPLIED = ("n_states", "horizon", "instance", "observe_level", "backdrop")  # by the task, not the user
 
 
-def _options_of(name: str) -> list[str]:
-    return [key for key in inspect.signature(EMISSIONS[name].build).parameters if key not in _SUPPLIED]
+def _options_of(name: str) -> dict[str, Any]:
+    """Each option, with its declared type."""
+    parameters = inspect.signature(EMISSIONS[name].build).parameters
+    return {key: each.annotation for key, each in parameters.items() if key not in _SUPPLIED}
 
 
 def make_emission(
@@ -82,7 +85,12 @@ def make_emission(
         backdrop: the picture on which "pixels" draws its marker.
         **options: the named emission's own, such as `noise`, `truncate` or `split`. "latent" ignores these,
             the chains and the rotation, so that any set-up turns into its skyline by that one word.
+
+    Raises:
+        TypeError: an option is unknown, or `emission` is neither a name nor an `Emission`.
+        ValueError: a value is out of range, or the options do not suit the emission.
     """
+    n_states, horizon = integer("n_states", n_states, 1), integer("horizon", horizon, 0)
     instance, observe_level = integer("instance", instance, 0), flag("observe_level", observe_level)
     n_chains, rotate = integer("n_chains", n_chains, 0), flag("rotate", rotate)
     loudness = None if loudness is None else number("loudness", loudness, 0)
@@ -105,12 +113,14 @@ def _build(name: str, supplied: dict[str, Any], options: dict[str, Any]) -> Emis
     if name not in EMISSIONS:
         raise ValueError(f"unknown emission {name!r}; the names are {', '.join(EMISSIONS)}")
     own = _options_of(name)
-    allowed = {key for other in EMISSIONS for key in _options_of(other)} if name == "latent" else own
+    allowed = ChainMap(*map(_options_of, EMISSIONS)) if name == "latent" else own
     for key in options:
         if key not in allowed:
             raise UnknownOption(
                 f"unknown option {key!r}: emission {name!r} takes {', '.join(own) or 'none of its own'}"
             )
+        if name == "latent" and options[key] is not None:  # no constructor will see it
+            typed(key, options[key], allowed[key])
     build, sized = EMISSIONS[name]
     arguments = supplied | sized(supplied["n_states"], supplied["horizon"]) | options
     return build(**{key: arguments[key] for key in inspect.signature(build).parameters if key in arguments})
@@ -129,6 +139,11 @@ def _checked(emission: Any, n_states: int, options: dict[str, Any]) -> Emission:
             f"the task has {n_states} states, but the emission has only {covered} states or classes"
         )
     return emission
+
+
+def is_latent(emission: Any) -> bool:
+    """Whether a name or an object stands for the state itself."""
+    return emission == "latent" if isinstance(emission, str) else isinstance(emission, Latent)
 
 
 class UnknownOption(TypeError):

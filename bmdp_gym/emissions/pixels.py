@@ -6,9 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, number
+from bmdp_gym.arguments import number
 from bmdp_gym.emissions.base import Memoryless
 from bmdp_gym.emissions.noise import MAX_SCALE, normal
+from bmdp_gym.limits import check_entries
 
 CELL = 8  # pixels along a grid cell's side
 SMALLEST_GRID = 6  # 48 pixels, which the usual convolutional policies accept
@@ -59,6 +60,7 @@ class Pixels(Memoryless):
 def bare_floor(n_states: int) -> np.ndarray:
     """A square picture of the floor, with a cell for each state."""
     side = max(SMALLEST_GRID, math.isqrt(n_states - 1) + 1)
+    check_entries("the pictures", n_states, side * CELL, side * CELL, entry_bytes=3)
     return np.full((side * CELL, side * CELL, 3), FLOOR, dtype=np.uint8)
 
 
@@ -79,7 +81,7 @@ def marker_pictures(
     backdrop = bare_floor(n_states) if backdrop is None else backdrop
     rows, columns = np.nonzero(np.ones((MARKER_SIZE, MARKER_SIZE)) if stamp is None else stamp)
     margin = (CELL - (MARKER_SIZE if stamp is None else len(stamp))) // 2
-    check_entries("the pictures", n_states, *backdrop.shape[:2])
+    check_entries("the pictures", n_states, *backdrop.shape[:2], entry_bytes=3)
     pictures = np.repeat(backdrop[None], n_states, axis=0)
     states = np.arange(n_states)[:, None]
     tops, lefts = (CELL * index + margin for index in np.divmod(states, len(backdrop) // CELL))

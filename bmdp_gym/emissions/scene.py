@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bmdp_gym.arguments import check_entries, integer
+from bmdp_gym.arguments import integer
 from bmdp_gym.emissions.base import Emission
 from bmdp_gym.emissions.pixels import CELL, Pixels, bare_floor, marker_pictures
 from bmdp_gym.emissions.sprites import Sprites, stamp
+from bmdp_gym.limits import check_entries
 
 PLACE, SHAPE, COLOUR = slice(0, 2), 2, 3  # in a sprite's row of the carry
 MAX_FRAME = 1024
@@ -94,7 +95,7 @@ class Scene:
 
 def resized(pictures: np.ndarray, frame: int) -> np.ndarray:
     """Square pictures [..., side, side, 3] at `frame` pixels a side, by the nearest pixel."""
-    check_entries("the pictures", *pictures.shape[:-3], frame, frame)
+    check_entries("the pictures", *pictures.shape[:-3], frame, frame, entry_bytes=3)
     nearest = (2 * np.arange(frame) + 1) * pictures.shape[-2] // (2 * frame)
     return pictures.take(nearest, axis=-3).take(nearest, axis=-2)
 

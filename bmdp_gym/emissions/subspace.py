@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_gym.arguments import check_entries, instance_rng, integer, number
+from bmdp_gym.arguments import instance_rng, integer, number
 from bmdp_gym.emissions.base import Memoryless, float_box
 from bmdp_gym.emissions.noise import MAX_SCALE, SIGMA_BOUND, normal
 from bmdp_gym.emissions.rotated import orthonormal_rows
+from bmdp_gym.limits import check_entries
 
 
 class Subspace(Memoryless):

@@ -3,8 +3,9 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from bmdp_gym.emissions import Emission, Latent
-from bmdp_gym.emissions.named import UnknownOption
+from bmdp_gym.arguments import flag
+from bmdp_gym.emissions import Emission
+from bmdp_gym.emissions.named import UnknownOption, is_latent
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.procedural.latent import TaskRecipe
 from bmdp_gym.procedural.rich import RichRecipe
@@ -39,13 +40,13 @@ class ProceduralEnv(BlockMDPEnv):
         **options: Any,
     ) -> None:
         recipe = RECIPES[preset].draw(instance)
-        is_skyline = emission == "latent" or isinstance(emission, Latent)
+        is_skyline = is_latent(emission)
         factors = [each.name for each in fields(recipe if emission is None or is_skyline else TaskRecipe)]
         changes = {name: options.pop(name) for name in factors if name in options}
         if horizon is not None:
             changes["horizon"] = horizon
         if observe_level is not None or is_skyline:
-            changes["observe_level"] = observe_level or False
+            changes["observe_level"] = observe_level is not None and flag("observe_level", observe_level)
         self.recipe = recipe = replace(recipe, **changes)
         mdp = recipe.mdp()
         if emission is None:

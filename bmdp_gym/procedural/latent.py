@@ -1,12 +1,12 @@
 """Drawing the hidden task of a procedural instance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from bmdp_gym import planning, tasks
-from bmdp_gym.arguments import integer, one_of
+from bmdp_gym.arguments import integer, number, one_of, typed
 from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.procedural.draws import coin, count, pick
 
@@ -44,6 +44,10 @@ class TaskRecipe:
     lure: float
     layout: int
 
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            typed(each.name, getattr(self, each.name), each.type)
+
     def mdp(self) -> LatentMDP:
         """Build the task.
 
@@ -51,9 +55,9 @@ class TaskRecipe:
             ValueError: a factor is out of range, or does not suit the task.
         """
         task, n_states = one_of("task", self.task, TASKS), integer("n_states", self.n_states, 2)
-        options: dict = {"n_starts": self.n_starts, "instance": self.layout}
+        options: dict = {"n_starts": self.n_starts, "instance": integer("layout", self.layout, 0)}
         if self.slip is not None:
-            options["slip" if task in ("rooms", "random") else "switch"] = self.slip
+            options["slip" if task in ("rooms", "random") else "switch"] = number("slip", self.slip, 0, 1)
         if task == "rooms":
             if math.isqrt(n_states) ** 2 != n_states or self.n_actions != 4:
                 given = f"n_states={n_states}, n_actions={self.n_actions!r}"

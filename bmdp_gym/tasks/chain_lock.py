@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.successors import Successors
 
 
 def chain_lock(horizon: int | None = None, *, n_states: int = 20, instance: int = 0) -> LatentMDP:
@@ -21,7 +22,9 @@ def chain_lock(horizon: int | None = None, *, n_states: int = 20, instance: int 
     """
     n = integer("n_states", n_states, 2)
     horizon = 2 * n if horizon is None else horizon
-    check_size(horizon, n, 2, stationary=True)
+    check_size(horizon, n, 2, stationary=True, outcomes=1)
     advances = instance_rng(instance, "task").integers(2, size=(n, 1)) == np.arange(2)
     ahead = advances * (np.arange(1, n + 1)[:, None] % n)
-    return LatentMDP(np.arange(n) == 0, np.eye(n)[ahead], ahead == n - 1, horizon, terminal=[n - 1])
+    return LatentMDP(
+        np.arange(n) == 0, Successors(ahead[..., None]), ahead == n - 1, horizon, terminal=[n - 1]
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from bmdp_gym.arguments import number
 from bmdp_gym.emissions.pixels import CELL, FLOOR, GOAL, WALL
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.successors import in_state_order
 
 
 class GridTask(LatentMDP):
@@ -25,11 +26,16 @@ class GridTask(LatentMDP):
     ) -> None:
         slip = number("slip", slip, 0, 1)
         self.destinations, self.goal = destinations, goal
-        cells = np.eye(len(destinations))
-        intended = cells[destinations]
-        transitions = (1 - slip) * intended + slip * intended.mean(axis=1, keepdims=True)
-        rewards = np.broadcast_to(cells[goal], transitions.shape)
-        super().__init__(cells[starts].mean(axis=0), transitions, rewards, horizon, terminal=[goal])
+        n_cells, n_moves = destinations.shape
+        ahead = np.broadcast_to(destinations[:, None], (n_cells, n_moves, n_moves))
+        # Moves that meet walls lead to one cell, whose whole chance goes to the first of them.
+        same = destinations[:, :, None] == destinations[:, None]
+        is_first = ~np.triu(same, 1).any(axis=1, keepdims=True)
+        chances = ((1 - slip) * same + slip * same.mean(axis=1, keepdims=True)) * is_first
+        initial = np.bincount(starts, minlength=n_cells) / len(starts)
+        super().__init__(
+            initial, in_state_order(ahead, chances), np.sort(ahead) == goal, horizon, terminal=[goal]
+        )
 
     def draw(self) -> np.ndarray:
         """The walls and the goal of a full square of cells, as a uint8 picture with 8 pixels to a cell."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer, number
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.successors import in_state_order
 from bmdp_gym.tasks.starts import even_start
 
 
@@ -37,18 +38,20 @@ def lock(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_actions, dead = integer("n_actions", n_actions, 2), integer("n_live", n_live, 1)
-    check_size(horizon, dead + 1, n_actions)
+    check_size(horizon, dead + 1, n_actions, outcomes=2)
     swap = np.full((horizon, 1), number("switch", switch, 0, 1))
     swap[-1] = 0
     secret = instance_rng(instance, "task").integers(n_actions, size=(horizon, dead))
     levels, live = np.indices(secret.shape)
-    transitions = np.zeros((horizon, dead + 1, n_actions, dead + 1))
-    transitions[..., dead] = 1
-    rewards = np.zeros(transitions.shape[:3])
+    ahead = np.full((horizon, dead + 1, n_actions, 2), dead)
+    chances, rewards = np.zeros(ahead.shape), np.zeros(ahead.shape[:3])
+    chances[..., 0] = 1
     for action, crossing in ((secret, swap), ((secret + 1) % n_actions, 1 - swap)):
-        transitions[levels, live, action, dead] = 0
-        transitions[levels, live, action, live] += 1 - crossing
-        transitions[levels, live, action, (live + 1) % dead] += crossing
+        ahead[levels, live, action] = np.stack([live, (live + 1) % dead], axis=-1)
+        chances[levels, live, action] = np.stack([1 - crossing, crossing], axis=-1)
         rewards[-1, np.arange(dead), np.take(action, -1, axis=0)] = number("reward", reward)
     initial = even_start(n_starts, dead, dead + 1)
-    return LatentMDP(initial, transitions, rewards, reward_probability=reward_probability, terminal=[dead])
+    chance = number("reward_probability", reward_probability, 0, 1)
+    return LatentMDP(
+        initial, in_state_order(ahead, chances), rewards, reward_probability=chance, terminal=[dead]
+    )

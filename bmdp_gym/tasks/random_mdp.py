@@ -1,11 +1,10 @@
 """Sparse random tasks."""
 
-from typing import Any
-
 import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer, number
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.successors import in_state_order
 from bmdp_gym.tasks.starts import even_start
 
 
@@ -32,7 +31,7 @@ def random_mdp(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_states, n_actions = integer("n_states", n_states, 2), integer("n_actions", n_actions, 1)
-    check_size(horizon, n_states, n_actions)
+    check_size(horizon, n_states, n_actions, outcomes=2)
     rng = instance_rng(instance, "task")
     shape = (horizon, n_states, n_actions, 1)
     first = rng.integers(n_states, size=shape)
@@ -40,13 +39,11 @@ def random_mdp(
     chance = rng.random(shape)
     if slip is not None:
         chance[:] = 1 - number("slip", slip, 0, 1)
-    transitions = np.zeros((horizon, n_states, n_actions, n_states))
-    np.put_along_axis(transitions, first, chance, axis=-1)
-    np.put_along_axis(transitions, second, 1 - chance, axis=-1)
+    ahead, chances = np.concatenate([first, second], axis=-1), np.concatenate([chance, 1 - chance], axis=-1)
     initial = even_start(n_starts, n_states, n_states)
-    reachable: Any = initial > 0
-    for table in transitions:
-        reachable = table[reachable].any(axis=(0, 1))
-    rewards = np.zeros_like(transitions)
-    rewards[-1, :, :, rng.choice(np.flatnonzero(reachable))] = 1
+    reachable = np.flatnonzero(initial)
+    for states, probabilities in zip(ahead, chances, strict=True):
+        reachable = np.unique(states[reachable][probabilities[reachable] > 0])
+    transitions, rewards = in_state_order(ahead, chances), np.zeros(ahead.shape, dtype=bool)
+    rewards[-1] = np.sort(ahead[-1]) == rng.choice(reachable)
     return LatentMDP(initial, transitions, rewards)

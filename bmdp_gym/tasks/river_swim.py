@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.successors import Successors
 
 NEAR_REWARD, FAR_REWARD = 0.005, 1.0
 # The chances of going back, staying and going on when swimming upstream, from Osband et al. (2013).
@@ -26,15 +27,13 @@ def river_swim(horizon: int = 20, *, n_states: int = 6, instance: int = 0) -> La
         ValueError: an argument is out of range, or the task is too large.
     """
     n = integer("n_states", n_states, 2)
-    check_size(horizon, n, 2, stationary=True)
+    check_size(horizon, n, 2, stationary=True, outcomes=3)
     drawn = instance_rng(instance, "task").integers(2, size=n)
     states, right = np.arange(n), drawn if instance else np.ones(n, dtype=np.int64)
-    transitions = np.zeros((n, 2, n))
-    transitions[states, 1 - right, np.maximum(states - 1, 0)] = 1
-    ahead = (states[:, None] + [-1, 0, 1]).clip(0, n - 1)
-    np.add.at(
-        transitions, (states[:, None], right[:, None], ahead), [NEAR_BANK, *[MIDSTREAM] * (n - 2), FAR_BANK]
-    )
+    ahead = (states[:, None, None] + [[-1, 0, 1]] * 2).clip(0, n - 1)
+    chances = np.empty(ahead.shape)
+    chances[states, 1 - right] = 1, 0, 0
+    chances[states, right] = [NEAR_BANK, *[MIDSTREAM] * (n - 2), FAR_BANK]
     rewards = np.zeros((n, 2))
     rewards[0, 1 - right[0]], rewards[-1, right[-1]] = NEAR_REWARD, FAR_REWARD
-    return LatentMDP(states == 0, transitions, rewards, horizon)
+    return LatentMDP(states == 0, Successors(ahead, chances), rewards, horizon)
