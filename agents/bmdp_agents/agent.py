@@ -24,7 +24,7 @@ class DecodingAgent(Agent):
         learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
         horizon: "auto" reads the environment's. With none, the task is stationary and `discount` applies.
         pool_levels: Whether a clusterer is fitted to all levels at once. The default decoder decides itself.
-        features: A fixed encoder from a batch of flat observations to a batch of features.
+        features: A function, fitted transformer or torch module from a batch of observations to features.
         memory_mb: The bound on kept observations. By default 65,536 of them, in at most 256 MB.
 
     Raises:
@@ -49,6 +49,7 @@ class DecodingAgent(Agent):
         self._slot = LearnerSlot(learner, self.rng)
         self.tracker = StateTracker(
             decoder,
+            reader=self._reader,
             horizon=self.horizon,
             pool_levels=pool_levels,
             features=features,

@@ -1,6 +1,7 @@
-"""Checks of the numbers that users pass."""
+"""Checks of the values that users pass."""
 
-from numbers import Real
+import math
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,23 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
 
 
 def optional_number(name: str, value: Any, least: int = 0) -> int | None:
+    """`whole_number`, or None for None."""
     return None if value is None else whole_number(name, value, least)
+
+
+def finite_number(name: str, value: Any, least: float = -math.inf) -> float:
+    """`value` as a float. Raises `ValueError` unless it is a finite number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value) or value < least:
+        bound = f" of at least {least:g}" if least > -math.inf else ""
+        raise ValueError(f"{name} must be a finite number{bound}, not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value` as a bool. Raises `ValueError` unless it is true or false, since "no" would count as true."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def checked_levels(level: Any, n: int, horizon: int | None) -> Array:

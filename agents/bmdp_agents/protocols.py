@@ -59,6 +59,7 @@ class Experience:
     rewards: Array  # [n] the reward for that action
     successors: Array  # [n] the row that came next; NONE if there is none, or it was not kept
     labels: Array  # [n] the row's label so far, to start from; NONE if it has none
+    shape: tuple[int, ...] | None = None  # that which a row had as a picture, when it was one
 
 
 @runtime_checkable

@@ -87,7 +87,7 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         )
         shape = EnvShape(_single(env), horizon)
         rng = np.random.default_rng(optional_number("seed", seed))
-        tracker = StateTracker(decoder, horizon=shape.horizon, rng=rng, **options)
+        tracker = StateTracker(decoder, reader=shape.reader, horizon=shape.horizon, rng=rng, **options)
         default = LABELS_PER_LEVEL * (shape.horizon + 1) if shape.horizon else STATIONARY_LABELS
         self._attach(
             env, Codebook(shape, tracker, optional_number("max_states", max_states, least=2) or default)

@@ -26,11 +26,22 @@ def make_decoder(
 ) -> DynamicsDecoder:
     """A decoder of the caller's own, ready to be fitted. What was passed in is never changed.
 
-    `decoder` is a name in `DECODERS`, `"module:Name"`, a scikit-learn clusterer or pipeline, a
-    `DynamicsDecoder`, or a class or function that makes one. `pool_levels` and `n_states` go to makers that
-    take them. A clusterer is fitted per level unless `pool_levels` is true.
+    Args:
+        decoder: A name in `DECODERS`, `"module:Name"`, a scikit-learn clusterer or pipeline, a
+            `DynamicsDecoder`, or a class or function that makes one.
+        pool_levels: Whether a clusterer is fitted to all levels at once. It also goes to makers that take it.
+        n_states: Goes to makers that take it.
+
+    Raises:
+        ValueError: If the name is unknown.
+        TypeError: If `decoder` is none of these, as an encoder of observations is not.
     """
     made = resolve(decoder, "decoder", DECODERS) if isinstance(decoder, str) else decoder
+    if _is_encoder(made):
+        raise TypeError(
+            f"{made!r:.80} looks like an encoder of observations. Pass it as features=, and the decoder will "
+            "find the states in what it gives. A decoder is a name, a clusterer, or has refit and decode."
+        )
     if inspect.isclass(made) or (callable(made) and not _is_decoder(made)):
         made = _call(made, pool_levels=pool_levels, n_states=n_states)
     elif isinstance(made, DynamicsDecoder):
@@ -49,6 +60,25 @@ def make_decoder(
 
 def _is_decoder(candidate: Any) -> bool:
     return isinstance(candidate, DynamicsDecoder) or hasattr(candidate, "fit")
+
+
+def _is_encoder(candidate: Any) -> bool:
+    """Whether it is a transformer, a torch module, or a function that needs observations."""
+    if inspect.isclass(candidate) or isinstance(candidate, DynamicsDecoder):
+        return False
+    if hasattr(candidate, "fit"):
+        clusters = hasattr(candidate, "predict") or hasattr(candidate, "fit_predict")
+        return (
+            hasattr(candidate, "get_feature_names_out") and hasattr(candidate, "transform") and not clusters
+        )
+    if hasattr(candidate, "forward") or not callable(candidate):
+        return callable(candidate)
+    try:
+        parameters = inspect.signature(candidate).parameters.values()
+    except ValueError:  # compiled code, such as NumPy's functions
+        return True
+    required = [each for each in parameters if each.default is each.empty and "VAR" not in each.kind.name]
+    return any(each.name not in ("pool_levels", "n_states") for each in required)
 
 
 def _call(maker: Any, **offered: Any) -> Any:

@@ -40,6 +40,8 @@ def _training_data(agent: Any) -> tuple[Array, Array] | None:
 
 def _familiar(training: Array, rows: Array, states: Array) -> Array:
     """Whether training saw each of `states`. A training row counts for the state of the nearest of `rows`."""
+    if not len(training):
+        return np.zeros(len(states), bool)
     chosen = np.union1d(
         np.unique(states, return_index=True)[1], np.arange(0, len(rows), -(-len(rows) // COMPARED_ROWS))
     )

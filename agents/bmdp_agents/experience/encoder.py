@@ -1,5 +1,6 @@
 """A user's fixed encoder in front of the decoder."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,121 @@ import numpy as np
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
+MAX_FEATURES = 1_000_000  # a 512 × 512 colour image fits
 
-@saved("encoder", "features", roles={"features": "features"})
+
+@saved("encoder", "features start takes_rows width", roles={"features": "features"})
 class Encoder:
-    """Wraps a fitted transformer, or a callable, from flat observations [n, d] to features [n, k]."""
+    """Wraps a function, a fitted transformer or a torch module from n observations to features [n, k].
 
-    def __init__(self, features: Any) -> None:
-        if not (hasattr(features, "transform") or callable(features)):
-            raise TypeError(f"features must be a callable or a fitted transformer, not {features!r}")
+    A row no longer holds its text, so the reader has each observation encoded as it arrives and appends the
+    features to its row. The columns before them still serve to read the level.
+
+    Args:
+        features: What to wrap. It is never fitted or changed.
+        start: The column at which the reader appends. With None nothing is appended, and `encode` applies
+            `features` to the rows themselves.
+
+    Raises:
+        TypeError: If `features` is none of the three.
+    """
+
+    def __init__(self, features: Any, start: int | None = None) -> None:
+        if isinstance(features, type) or not (hasattr(features, "transform") or callable(features)):
+            raise TypeError(
+                f"features must be a function, a fitted transformer or a torch module, not {features!r}"
+            )
         self.features = features
+        self.start = start
+        self.takes_rows = False
+        self.width: int | None = None  # k, once a batch has been encoded
 
-    def encode(self, observations: Array) -> Array:
-        encoded = np.asarray(getattr(self.features, "transform", self.features)(observations), np.float32)
-        if encoded.shape[:1] != observations.shape[:1] or not encoded.size:
+    def append(self, batch: Any, rows: Array) -> Array:
+        """Rows [n, start + k], given a batch of observations as the environment gave them and their rows.
+
+        An encoder that refuses its first batch and takes flat rows, as a fitted PCA does, gets those instead.
+        """
+        if not len(rows):
+            return rows
+        try:
+            output = _apply(self.features, rows.copy() if self.takes_rows else batch)
+        except Exception as refusal:
+            refusal.add_note(f"features was given a batch of observations: {_described(batch)}")
+            if self.width is not None:
+                raise
+            try:
+                output = _apply(self.features, rows.copy())
+            except Exception:
+                raise refusal from None
+            self.takes_rows = True
+        return np.concatenate([rows, self._checked(output, len(rows))], axis=1)
+
+    def encode(self, rows: Array) -> Array:
+        """The features [n, k] of rows that the reader gave."""
+        if self.start is None:
+            return self._checked(_apply(self.features, rows), len(rows))
+        return rows[:, self.start :].astype(np.float32)
+
+    def _checked(self, output: Any, n: int) -> Array:
+        if hasattr(output, "toarray") and output.shape[-1] <= MAX_FEATURES:  # a sparse matrix
+            output = output.toarray()
+        if (width := np.prod(getattr(output, "shape", ())[1:])) > MAX_FEATURES:
+            raise ValueError(f"features gave {width:,} numbers an observation; the limit is {MAX_FEATURES:,}")
+        try:
+            encoded = np.asarray(output, np.float32)
+        except (TypeError, ValueError):
+            raise ValueError(f"features must give an array of numbers, not {output!r:.80}") from None
+        if encoded.shape[:1] != (n,) or not encoded.size:
             raise ValueError(
-                f"features must give a row for each row of a batch, but turned the shape "
-                f"{observations.shape} into {encoded.shape}"
+                f"features must give a row for each observation, but gave the shape {encoded.shape} for {n}"
             )
         if not np.isfinite(encoded).all():
             raise ValueError("features gave NaN or infinite values")
-        return encoded.reshape(len(observations), -1)
+        encoded = encoded.reshape(n, -1)
+        if self.width not in (None, encoded.shape[1]):
+            raise ValueError(f"features gave {encoded.shape[1]} numbers an observation, after {self.width}")
+        self.width = encoded.shape[1]
+        return encoded
+
+
+def _apply(features: Any, batch: Any) -> Any:
+    torch = sys.modules.get("torch")  # a module or a tensor implies that it is imported
+    if torch and isinstance(features, torch.nn.Module):
+        output = _forward(torch, features, batch)
+    else:
+        output = getattr(features, "transform", features)(batch)
+    return output.detach().float().cpu().numpy() if torch and torch.is_tensor(output) else output
+
+
+def _forward(torch: Any, module: Any, batch: Any) -> Any:
+    """Run a module in evaluation mode, so that dropout is off and batch norm learns nothing."""
+    if isinstance(batch, list) and hasattr(module, "encode"):  # how sentence encoders take strings
+        return module.encode(batch)
+    weights = next((each for each in module.parameters() if each.is_floating_point()), torch.zeros(0))
+
+    def tensors(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: tensors(each) for key, each in part.items()}
+        if isinstance(part, np.ndarray):  # int64 stays, for embeddings
+            return torch.as_tensor(part, dtype=None if part.dtype == np.int64 else weights.dtype).to(
+                weights.device
+            )
+        return tuple(map(tensors, part)) if isinstance(part, tuple) else part
+
+    training = [each for each in module.modules() if each.training]
+    try:
+        for each in training:
+            each.training = False
+        with torch.no_grad():
+            return module(tensors(batch))
+    finally:
+        for each in training:
+            each.training = True
+
+
+def _described(batch: Any) -> str:
+    if isinstance(batch, dict):
+        return "{" + ", ".join(f"{key!r}: {_described(part)}" for key, part in batch.items()) + "}"
+    if isinstance(batch, tuple):
+        return "(" + ", ".join(map(_described, batch)) + ")"
+    return "a list of strings" if isinstance(batch, list) else f"{batch.dtype} of shape {batch.shape}"

@@ -46,17 +46,20 @@ class Column:
         self._size = len(indices)
 
 
-@saved("log", "horizon memory_mb capacity _labels _actions _rewards _ends _terminated _rows _row_steps")
+@saved("log", "horizon memory_mb shape capacity _labels _actions _rewards _ends _terminated _rows _row_steps")
 class Log:
     """One step for each observation seen. A cell is a level and a label.
 
     When the observations reach their bound, the fullest cells lose some, so rare states keep all of theirs.
     """
 
-    def __init__(self, horizon: int | None, memory_mb: float | None = None) -> None:
+    def __init__(
+        self, horizon: int | None, memory_mb: float | None = None, shape: tuple[int, ...] | None = None
+    ) -> None:
         if memory_mb is not None and not (isinstance(memory_mb, Real) and 0 < memory_mb < np.inf):
             raise ValueError(f"memory_mb must be a positive number or None, not {memory_mb!r}")
         self.horizon, self.memory_mb = horizon, memory_mb
+        self.shape = shape  # of a row as a picture
         self.capacity = DEFAULT_ROWS
         self._labels, self._actions = Column(np.int32), Column(np.int32)
         self._rewards = Column(np.float64)
@@ -111,7 +114,8 @@ class Log:
         followed = (actions != NONE) & (np.diff(steps, append=0) == 1)
         successors = np.where(followed, np.arange(1, len(steps) + 1), NONE)
         rewards, labels = self._rewards.values[steps], self._labels.values[steps]
-        return Experience(self.observations, self._levels(steps), actions, rewards, successors, labels)
+        levels = self._levels(steps)
+        return Experience(self.observations, levels, actions, rewards, successors, labels, self.shape)
 
     def relabel(self, labels: Array) -> bool:
         """Give the kept observations new labels, and return whether the change is material.

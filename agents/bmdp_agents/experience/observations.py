@@ -1,88 +1,64 @@
 """Turns what an environment shows into flat, finite vectors."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from bmdp_agents.experience.encoder import MAX_FEATURES, Encoder
+from bmdp_agents.experience.leaves import TextLeaf, leaves_of
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
-MAX_FEATURES = 1_000_000  # a 512 × 512 colour image fits
+LEAST_PICTURE_SIDE = 5  # anything thinner is more likely a stack of a few vectors
 
 
-@saved("observation-leaf")
-@dataclass(frozen=True)
-class Leaf:
-    """A numeric part of an observation. Whole numbers from `start`, `sizes` of them, are categories."""
-
-    path: tuple[str | int, ...]
-    shape: tuple[int, ...]
-    start: tuple[int, ...] = ()
-    sizes: tuple[int, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return "observation" + "".join(f"[{key!r}]" for key in self.path)
-
-    def __str__(self) -> str:
-        return f"{self.name} of shape {self.shape}" + (f" with {self.sizes} values" if self.sizes else "")
-
-    def find(self, observation: Any) -> Array:
-        try:
-            for key in self.path:
-                observation = observation[key]
-            values = np.asarray(observation)
-        except (LookupError, TypeError, ValueError) as error:
-            raise ValueError(f"Cannot read {self.name} as an array of shape {self.shape}: {error}") from None
-        if values.dtype.kind not in "biuf":
-            raise ValueError(f"The {self.name} must hold numbers, not {observation!r:.80}")
-        if values.shape != self.shape and values.shape[1:] != self.shape:
-            raise ValueError(
-                f"The {self.name} has shape {values.shape}, but its space has shape {self.shape}"
-            )
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
-            raise ValueError(f"The {self.name} holds NaN or infinite values; all must be finite")
-        return values
-
-    def categories(self, rows: Array) -> Array:
-        """Rows [n, entries] of categories, counted from 0."""
-        indices = rows.astype(np.int64) - self.start
-        wrong = (indices < 0) | (indices >= self.sizes) | (indices + self.start != rows)
-        if wrong.any():
-            raise ValueError(f"The {self.name} holds {rows[wrong][0]}, which is outside its discrete space")
-        return indices
-
-    def one_hot(self, rows: Array) -> Array:
-        hot = np.zeros((len(rows), sum(self.sizes)), np.uint8)
-        np.put_along_axis(hot, self.categories(rows) + np.cumsum((0, *self.sizes[:-1])), 1, axis=1)
-        return hot
-
-
-@saved("observation-reader", "leaves dtype n_discrete size plain_shape")
+@saved("observation-reader", "leaves dtype n_discrete size plain_shape encoder")
 class ObservationReader:
-    """Flattens the observations of a space. Categories become one-hot, unless `keep_discrete` is set and
-    the whole space is `Discrete`: then the vector holds one integer, counted from 0."""
+    """Flattens the observations of a space into rows of `size` numbers, with text hashed.
+
+    Args:
+        space: A `Box`, `Discrete`, `MultiDiscrete`, `MultiBinary` or `Text`, or `Dict`s and `Tuple`s of them.
+        keep_discrete: Categories become one-hot, unless this is set and the whole space is `Discrete`. Then
+            a row holds one integer, counted from 0.
+
+    Raises:
+        ValueError: If the space is of another kind, empty or too large.
+    """
 
     def __init__(self, space: spaces.Space, keep_discrete: bool = False) -> None:
-        found = _leaves(space, ())
+        found = leaves_of(space)
         if not found:
             raise ValueError(f"The observation space {space} has no parts")
         self.leaves = tuple(leaf for leaf, _ in found)
         self.dtype = np.result_type(*(dtype for _, dtype in found))
         self.n_discrete = int(space.n) if keep_discrete and isinstance(space, spaces.Discrete) else None
-        self.size = sum(sum(leaf.sizes) or math.prod(leaf.shape) for leaf in self.leaves)
+        self.size = sum(leaf.width for leaf in self.leaves)
         if self.n_discrete:
             self.dtype, self.size = np.dtype(np.int64), 1
         if not 0 < self.size <= MAX_FEATURES:
             raise ValueError(f"Observations must have 1 to {MAX_FEATURES:,} numbers, not {self.size:,}")
         first = self.leaves[0]
-        self.plain_shape = None if first.path or first.sizes else first.shape
+        self.plain_shape = None if first.path or first.sizes or isinstance(first, TextLeaf) else first.shape
+        self.encoder: Encoder | None = None
+
+    @property
+    def picture_shape(self) -> tuple[int, ...] | None:
+        """The shape of an observation that is one picture, with or without an axis of channels."""
+        shape = self.leaves[0].shape
+        if len(self.leaves) > 1 or self.leaves[0].sizes or len(shape) not in (2, 3):
+            return None
+        return shape if sorted(shape)[-2] >= LEAST_PICTURE_SIDE else None
+
+    def attach(self, features: Any) -> Encoder:
+        """From now on, append a user's features to every row. The encoder that is returned picks them out."""
+        self.encoder, self.plain_shape = Encoder(features, start=self.size), None
+        return self.encoder
 
     def require_space(self, space: spaces.Space) -> None:
-        leaves = tuple(leaf for leaf, _ in _leaves(space, ()))
+        """Raise `ValueError` unless the space has the parts that this reader was made for."""
+        leaves = tuple(leaf for leaf, _ in leaves_of(space))
         if leaves != self.leaves:
             now, before = (", ".join(map(str, each)) for each in (leaves, self.leaves))
             raise ValueError(f"The observation space has {now}, but training had {before}")
@@ -107,17 +83,20 @@ class ObservationReader:
 
     def read_many(self, observations: Any) -> tuple[Array, bool]:
         """Rows [n, size] for one observation or a batch, and whether it was a batch."""
-        blocks, batches = [], set()
-        for leaf in self.leaves:
-            values = leaf.find(observations)
-            batches.add(values.shape[: values.ndim - len(leaf.shape)])
-            rows = values.reshape(-1, math.prod(leaf.shape))
-            if leaf.sizes:
-                rows = leaf.categories(rows) if self.n_discrete else leaf.one_hot(rows)
-            blocks.append(rows)
+        found = [(leaf, leaf.find(observations)) for leaf in self.leaves]
+        batches = {values.shape[: values.ndim - len(leaf.shape)] for leaf, values in found}
         if len(batches) > 1:
             raise ValueError(f"The parts of the observation have different batch shapes: {sorted(batches)}")
-        return self._native(np.concatenate(blocks, axis=1)), batches != {()}
+        first, values = found[0]
+        if self.n_discrete:
+            return first.categories(values.reshape(-1, 1)), batches != {()}
+        rows = self._native(np.concatenate([leaf.rows(values) for leaf, values in found], axis=1))
+        if self.encoder:
+            parts = {leaf.path: leaf.batch(values) for leaf, values in found}
+            if not first.path and first.shape and not first.sizes:
+                parts[()] = first.batch(rows)  # in the space's own type
+            rows = self.encoder.append(_nested(observations, parts), rows)
+        return rows, batches != {()}
 
     def _native(self, rows: Array) -> Array:
         """In the space's own type, so that lists and wider floats decode as they did in training."""
@@ -131,17 +110,12 @@ class ObservationReader:
         return native
 
 
-def _leaves(space: spaces.Space, path: tuple[str | int, ...]) -> list[tuple[Leaf, Any]]:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-        return [found for key, part in parts for found in _leaves(part, (*path, key))]
-    if isinstance(space, spaces.Box | spaces.MultiBinary):
-        return [(Leaf(path, space.shape), np.uint8 if space.dtype == bool else space.dtype)]
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        start, counts = (tuple(np.ravel(values).tolist()) for values in (space.start, sizes))
-        return [(Leaf(path, np.shape(sizes), start, counts), np.uint8)]
-    raise ValueError(
-        f"The {Leaf(path, ()).name} is a {type(space).__name__} space, which is not numeric. Drop it with "
-        "gymnasium.wrappers.FilterObservation, or convert it with TransformObservation."
-    )
+def _nested(like: Any, parts: dict[tuple[Any, ...], Any]) -> Any:
+    """Parts, given by their paths, in dicts and tuples like those of an observation."""
+    if () in parts:
+        return parts[()]
+    inner = {
+        key: _nested(like[key], {path[1:]: part for path, part in parts.items() if path[0] == key})
+        for key in dict.fromkeys(path[0] for path in parts)
+    }
+    return inner if isinstance(like, Mapping) else tuple(inner.values())

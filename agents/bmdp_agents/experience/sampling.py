@@ -48,4 +48,5 @@ def balanced_sample(experience: Experience, size: int, rng: np.random.Generator)
         experience.rewards[rows],
         places[experience.successors[rows]],
         experience.labels[rows],
+        experience.shape,
     )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.decoders import make_decoder
-from bmdp_agents.experience.encoder import Encoder
 from bmdp_agents.experience.labels import fill_table, match_labels
 from bmdp_agents.experience.log import Log
+from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
 from bmdp_agents.saving.schema import saved
 
@@ -28,6 +28,7 @@ class StateTracker:
         self,
         decoder: Any = "auto",
         *,
+        reader: ObservationReader,
         horizon: int | None,
         pool_levels: bool | None = None,
         features: Any = None,
@@ -35,9 +36,9 @@ class StateTracker:
         rng: np.random.Generator,
     ) -> None:
         self.decoder: Any = make_decoder(decoder, pool_levels=pool_levels)
-        self.encoder = None if features is None else Encoder(features)
+        self.encoder = None if features is None else reader.attach(features)
         self.horizon = horizon
-        self.log = Log(horizon, memory_mb)
+        self.log = Log(horizon, memory_mb, None if self.encoder else reader.picture_shape)
         self.rng = rng.spawn(1)[0]
         self.n_labels = 1  # every label is below this
         self._table: list[int] = []  # the decoder's label -> the stable one

@@ -91,7 +91,12 @@ NAMES = {
 }
 
 # Fields that format 1 lacked, with the values that keep its behaviour, by declared name.
-ADDED: dict[str, Attributes] = {}
+ADDED: dict[str, Attributes] = {
+    "encoder": {"start": None, "takes_rows": True, "width": None},
+    "experience": {"shape": None},
+    "log": {"shape": None},
+    "observation-reader": {"encoder": None},
+}
 
 
 def _gather_progress(agent: Attributes) -> None:

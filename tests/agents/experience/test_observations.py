@@ -43,6 +43,7 @@ def test_reading_agrees_with_gymnasiums_flatten(space):
     [
         (spaces.Discrete(3, start=1), 0, "outside"),
         (spaces.Discrete(3), 1.5, "outside"),
+        (spaces.Text(3), None, "must be a string"),
         (spaces.Box(0, 255, (2,), np.uint8), [0.5, 1], "uint8"),
         (spaces.Box(0, 1, (2,)), [1e300, 0], "float32"),
         (spaces.Box(0, 1, (2,)), ["a", "b"], "numbers"),
@@ -56,8 +57,8 @@ def test_a_bad_observation_is_named(space, observation, message):
 
 
 def test_spaces_that_cannot_be_read_are_refused():
-    with pytest.raises(ValueError, match=r"observation\['mission'\] is a Text space"):
-        ObservationReader(spaces.Dict(mission=spaces.Text(5), image=spaces.Discrete(2)))
+    with pytest.raises(ValueError, match=r"observation\['mission'\] is a Sequence space"):
+        ObservationReader(spaces.Dict(mission=spaces.Sequence(spaces.Discrete(5)), image=spaces.Discrete(2)))
     with pytest.raises(ValueError, match="1,000,000"):
         ObservationReader(spaces.Discrete(10**9))
 

@@ -1,0 +1,122 @@
+"""The parts of an observation: arrays, categories and strings."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bmdp_agents.experience.text import TEXT_COLUMNS, hashed
+from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
+
+
+@saved("observation-leaf")
+@dataclass(frozen=True)
+class Leaf:
+    """A numeric part of an observation. Whole numbers from `start`, `sizes` of them, are categories."""
+
+    path: tuple[str | int, ...]
+    shape: tuple[int, ...]
+    start: tuple[int, ...] = ()
+    sizes: tuple[int, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return "observation" + "".join(f"[{key!r}]" for key in self.path)
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `rows` gives."""
+        return sum(self.sizes) or math.prod(self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.name} of shape {self.shape}" + (f" with {self.sizes} values" if self.sizes else "")
+
+    def find(self, observation: Any) -> Array:
+        """This part of one observation, or of a batch. Raises `ValueError` if it is missing or invalid."""
+        values = self._array(observation)
+        if values.dtype.kind not in "biuf":
+            raise ValueError(f"The {self.name} must hold numbers, not {values.tolist()!r:.80}")
+        if values.shape != self.shape and values.shape[1:] != self.shape:
+            raise ValueError(
+                f"The {self.name} has shape {values.shape}, but its space has shape {self.shape}"
+            )
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
+            raise ValueError(f"The {self.name} holds NaN or infinite values; all must be finite")
+        return values
+
+    def categories(self, rows: Array) -> Array:
+        """Rows [n, entries] of categories, counted from 0."""
+        indices = rows.astype(np.int64) - self.start
+        wrong = (indices < 0) | (indices >= self.sizes) | (indices + self.start != rows)
+        if wrong.any():
+            raise ValueError(f"The {self.name} holds {rows[wrong][0]}, which is outside its discrete space")
+        return indices
+
+    def rows(self, values: Array) -> Array:
+        """Rows [n, width] for what `find` gave, with categories one-hot."""
+        rows = values.reshape(-1, math.prod(self.shape))
+        if not self.sizes:
+            return rows
+        hot = np.zeros((len(rows), sum(self.sizes)), np.uint8)
+        np.put_along_axis(hot, self.categories(rows) + np.cumsum((0, *self.sizes[:-1])), 1, axis=1)
+        return hot
+
+    def batch(self, values: Array) -> Any:
+        """A private copy of what `find` gave, with a leading axis even for one observation."""
+        return values.reshape(-1, *self.shape).copy()
+
+    def _array(self, observation: Any, dtype: type | None = None) -> Array:
+        try:
+            for key in self.path:
+                observation = observation[key]
+            return np.asarray(observation, dtype)
+        except (LookupError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot read {self}: {error}") from None
+
+
+@saved("text-leaf")
+@dataclass(frozen=True)
+class TextLeaf(Leaf):
+    """A part of an observation that is a string."""
+
+    @property
+    def width(self) -> int:
+        return TEXT_COLUMNS
+
+    def __str__(self) -> str:
+        return f"{self.name} as text"
+
+    def find(self, observation: Any) -> Array:
+        values = self._array(observation, object)
+        if values.ndim > 1 or not all(isinstance(text, str) for text in values.flat):
+            raise ValueError(f"The {self.name} must be a string, not {values.tolist()!r:.80}")
+        return values
+
+    def rows(self, values: Array) -> Array:
+        return hashed(self.batch(values))
+
+    def batch(self, values: Array) -> list[str]:
+        return values.ravel().tolist()
+
+
+def leaves_of(space: spaces.Space, path: tuple[str | int, ...] = ()) -> list[tuple[Leaf, Any]]:
+    """Each part of a space, with the type of its columns. Raises `ValueError` if one cannot be read."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        return [found for key, part in parts for found in leaves_of(part, (*path, key))]
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return [(Leaf(path, space.shape), np.uint8 if space.dtype == bool else space.dtype)]
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        start, counts = (tuple(np.ravel(values).tolist()) for values in (space.start, sizes))
+        return [(Leaf(path, np.shape(sizes), start, counts), np.uint8)]
+    if space.dtype is not None and space.dtype.kind == "U":  # Text, and the likes of MiniGrid's mission
+        return [(TextLeaf(path, ()), np.uint8)]
+    raise ValueError(
+        f"The {Leaf(path, ()).name} is a {type(space).__name__} space, which holds neither numbers "
+        "of a fixed shape nor text. Drop it with gymnasium.wrappers.FilterObservation, or convert it with "
+        "TransformObservation."
+    )
