@@ -1,6 +1,6 @@
 """A Gymnasium wrapper that turns rich observations into integer states, for any training loop."""
 
-import warnings
+import math
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, SupportsFloat
@@ -9,58 +9,39 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents import saving
-from bmdp_agents.arguments import checked_levels, optional_number
+from bmdp_agents.arguments import checked_levels, finite_number, flag, optional_number
 from bmdp_agents.base import Horizon
 from bmdp_agents.experience.recording import Recording
 from bmdp_agents.protocols import Array
+from bmdp_agents.running.codebook import Codebook
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.interrupts import DeferredInterrupt
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.saving.loader import loader
-from bmdp_agents.saving.schema import saved
 
 LABELS_PER_LEVEL = 32  # by default; room for a few dozen states while a table stays small
 STATIONARY_LABELS = 1024
-
-
-@saved("codebook", "shape tracker spare labels warned")
-class Codebook:
-    """Numbers each (level, cluster) as it first comes up. The last label is for whatever has no number."""
-
-    def __init__(self, shape: EnvShape, tracker: StateTracker, max_states: int) -> None:
-        self.shape = shape
-        self.tracker = tracker
-        self.spare = max_states - 1
-        self.labels: dict[tuple[int, int], int] = {}
-        self.warned = False
-
-    def label(self, row: Array, level: int, may_add: bool) -> int:
-        key = level, self.tracker.label(row, level)
-        if may_add and key not in self.labels:
-            if len(self.labels) < self.spare:
-                self.labels[key] = len(self.labels)
-            elif not self.warned:
-                self.warned = True
-                warnings.warn(
-                    f"DecodeObservation has run out of labels: further states all share the last one, "
-                    f"{self.spare}. Raise max_states above {self.spare + 1}.",
-                    stacklevel=4,
-                )
-        return self.labels.get(key, self.spare)
 
 
 class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Shows `Discrete(max_states)` labels, and learns their decoder from the steps that pass through.
 
     With a horizon a label stands for a level and a cluster, so a flat `Q[state, action]` works, and an
-    episode is truncated at the horizon. Arguments that are not listed here are `DecodingAgent`'s.
+    episode is truncated at the horizon. `info["decoded_state"]` holds the label, and after a step
+    `info["extrinsic_reward"]` holds the task's own reward. Arguments not listed here are `DecodingAgent`'s.
 
     Args:
         env: A single Gymnasium environment.
         max_states: The number of labels: by default 32 a level, or 1,024 with no horizon.
+        bonus: A step that reaches a decoded state for the nth time is paid `bonus` / √n more, as in MBIE-EB
+            (Strehl and Littman 2008).
+        keep_observation: Whether to show the environment's own observations in place of the labels.
+        frozen: Whether to start as `freeze` leaves it.
+        codebook: Another wrapper's decoder and labels, which `share` and `load` pass. Its settings apply.
 
     Raises:
         TypeError: If `env` is a vector environment.
+        ValueError: If a name is unknown, a space is not supported, or a value is out of range.
     """
 
     def __init__(
@@ -74,59 +55,60 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         features: Any = None,
         memory_mb: float | None = None,
         seed: int | None = None,
+        bonus: float = 0.0,
+        keep_observation: bool = False,
+        frozen: bool = False,
+        codebook: Codebook | None = None,
     ) -> None:
         options: dict[str, Any] = {"pool_levels": pool_levels, "features": features, "memory_mb": memory_mb}
+        self._settings = {"decoder": decoder, "horizon": horizon, "max_states": max_states, "seed": seed}
+        self._settings |= {"bonus": bonus, "keep_observation": keep_observation, **options}
         gym.utils.RecordConstructorArgs.__init__(
-            self,
-            _disable_deepcopy=True,
-            decoder=decoder,
-            horizon=horizon,
-            max_states=max_states,
-            seed=seed,
-            **options,
+            self, _disable_deepcopy=True, frozen=frozen, codebook=codebook, **self._settings
         )
-        shape = EnvShape(_single(env), horizon)
-        rng = np.random.default_rng(optional_number("seed", seed))
-        tracker = StateTracker(decoder, reader=shape.reader, horizon=shape.horizon, rng=rng, **options)
-        default = LABELS_PER_LEVEL * (shape.horizon + 1) if shape.horizon else STATIONARY_LABELS
-        self._attach(
-            env, Codebook(shape, tracker, optional_number("max_states", max_states, least=2) or default)
-        )
-
-    def _attach(self, env: gym.Env, codebook: Codebook, frozen: bool = False) -> Self:
-        gym.Wrapper.__init__(self, env)
-        self.observation_space = gym.spaces.Discrete(codebook.spare + 1)
-        self.frozen = frozen
+        gym.Wrapper.__init__(self, _single(env))
+        if codebook is None:
+            shape = EnvShape(env, horizon)
+            rng = np.random.default_rng(optional_number("seed", seed))
+            default = LABELS_PER_LEVEL * (shape.horizon + 1) if shape.horizon else STATIONARY_LABELS
+            codebook = Codebook(
+                shape,
+                StateTracker(decoder, reader=shape.reader, horizon=shape.horizon, rng=rng, **options),
+                optional_number("max_states", max_states, least=2) or default,
+                finite_number("bonus", bonus, least=0),
+                flag("keep_observation", keep_observation),
+            )
+        codebook.shape.require(env)
+        if not codebook.keep_observation:
+            self.observation_space = gym.spaces.Discrete(codebook.spare + 1)
+        self.frozen = flag("frozen", frozen)
         self._codebook = codebook
         self._recording: Recording | None = None
-        return self
 
     @classmethod
-    def _around(cls, env: gym.Env, codebook: Codebook, frozen: bool) -> Self:
-        codebook.shape.require(_single(env))
-        wrapper = cls.__new__(cls)
-        gym.utils.RecordConstructorArgs.__init__(
-            wrapper, horizon=codebook.shape.horizon, max_states=codebook.spare + 1
-        )
-        return wrapper._attach(env, codebook, frozen)
+    def _around(cls, env: gym.Env, **arguments: Any) -> Self:
+        wrapper = cls.__new__(cls)  # a subclass's constructor may take other arguments
+        DecodeObservation.__init__(wrapper, env, **arguments)
+        return wrapper
 
     @property
     def n_labels(self) -> int:
-        """How many labels have been given out."""
-        return len(self._codebook.labels)
+        """How many labels are in use. Those of states that the decoder has since dropped do not count."""
+        return self._codebook.n_in_use
 
     def freeze(self) -> Self:
-        """Stop learning and giving out labels. A state with no label yet shows as the last one."""
+        """Stop learning, giving out labels and paying the bonus. A state with no label shows as the last."""
         self.frozen = True
         return self
 
     def unfreeze(self) -> Self:
+        """Undo `freeze`."""
         self.frozen = False
         return self
 
     def share(self, env: gym.Env, *, frozen: bool = True) -> Self:
         """Wrap another copy of the environment in this same decoder. Unless frozen, it teaches it too."""
-        return self._around(env, self._codebook, frozen)
+        return self._around(env, codebook=self._codebook, frozen=frozen, **self._settings)
 
     def decode(self, observations: Any, level: Any = 0) -> Any:
         """The label of one raw observation, or of each in a batch. Changes nothing."""
@@ -144,20 +126,21 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     @loader
     def load(cls: Any, path: str | PathLike[str], env: gym.Env, *, frozen: bool = False, **parts: Any) -> Any:
         """Wrap `env` in a saved decoder. Pass an own `decoder` or `features` again."""
-        return cls._around(env, saving.load(path, Codebook, parts), frozen)
+        return cls._around(env, codebook=saving.load(path, Codebook, parts), frozen=frozen)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         unfinished, self._recording = self._recording, None
         if unfinished and unfinished.rewards:
             self._learn_from(unfinished, terminated=False)
         observation, info = self.env.reset(seed=seed, options=options)
         row = self._codebook.shape.reader.read(observation)
         self._recording = Recording(row)
-        return self._codebook.label(row, 0, not self.frozen), info
+        label, _ = self._arrive(row, 0)
+        return observation if self._codebook.keep_observation else label, {**info, "decoded_state": label}
 
-    def step(self, action: Any) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         recording, shape = self._recording, self._codebook.shape
         if recording is None:
             raise gym.error.ResetNeeded("No episode is running: call reset() before step()")
@@ -167,19 +150,29 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         ending = recording.add(
             int(action) - shape.first_action, reward, row, terminated, truncated, shape.horizon
         )
-        label = self._codebook.label(row, recording.steps if shape.horizon else 0, not self.frozen)
+        label, bonus = self._arrive(row, recording.steps if shape.horizon else 0)
+        info = {**info, "decoded_state": label, "extrinsic_reward": reward}
+        if bonus:
+            reward = recording.rewards[-1] + bonus
         if not (ending and ending.over):
             self._recording = recording
         if ending:
             self._learn_from(recording, ending.terminal)
             truncated = truncated or ending.cut
-        return label, reward, terminated, truncated, info
+        return observation if self._codebook.keep_observation else label, reward, terminated, truncated, info
+
+    def _arrive(self, row: Array, level: int) -> tuple[int, float]:
+        """The label of a fresh observation, and its bonus."""
+        if self.frozen:
+            return self._codebook.look_up(row, level), 0.0
+        label, visits = self._codebook.visit(row, level)
+        return label, self._codebook.bonus / math.sqrt(visits)
 
     def _learn_from(self, recording: Recording, terminated: bool) -> None:
         trajectory = recording.take(terminated)
         if not self.frozen:
             with DeferredInterrupt():
-                self._codebook.tracker.add(trajectory)
+                self._codebook.learn(trajectory)
 
 
 def _single(env: Any) -> gym.Env:

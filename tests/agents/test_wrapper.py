@@ -1,3 +1,4 @@
+import collections
 import warnings
 
 import gymnasium as gym
@@ -60,6 +61,62 @@ def test_a_saved_wrapper_goes_on_exactly(tmp_path):
     assert loaded.observation_space == env.observation_space
     assert wander(loaded, 40, seed=1) == wander(env, 40, seed=1)
     assert DecodeObservation.load(tmp_path / "decoder", lock(), frozen=True).frozen
+
+
+def test_a_shared_copy_rebuilt_from_its_spec_has_the_same_decoder():
+    env = DecodeObservation(lock(), "gaussian", bonus=0.5, seed=0)
+    wander(env, 20)
+    spec = env.share(lock()).spec
+    assert spec.additional_wrappers[-1].kwargs["decoder"] == "gaussian"
+    assert wander(gym.make(spec), 10, seed=1) == wander(env.freeze(), 10, seed=1)
+
+
+def test_the_bonus_falls_with_the_root_of_a_states_visits(tmp_path):
+    env, plain = (lock(emission="latent", observe_level=True) for _ in range(2))
+    env = DecodeObservation(env, bonus=2.0, keep_observation=True, seed=0)
+    assert env.observation_space == plain.observation_space
+    rng, visits, gaps = np.random.default_rng(0), collections.Counter(), []
+    for episode in range(150):
+        if episode == 100:
+            env = DecodeObservation.load(env.save(tmp_path / "decoder"), env.env)
+        assert env.reset(seed=episode)[0] == plain.reset(seed=episode)[0]
+        for action in rng.integers(4, size=3):
+            (shown, paid, *_, info), (observation, reward, *_) = env.step(action), plain.step(action)
+            assert (shown, info["extrinsic_reward"]) == (observation, reward)
+            visits[observation] += 1
+            gaps.append(abs((2 / (paid - reward)) ** 2 - visits[observation]))
+    assert max(gaps[-150:]) < 1.01  # a state's first visit may have been taken for another's
+    assert info["decoded_state"] == env.decode(observation, 3)
+    frozen = env.share(plain)
+    frozen.reset()
+    assert frozen.step(0)[1] == 0
+
+
+class Repentant:
+    """Gives each observation a state of its own at first, and later puts all in one."""
+
+    def refit(self, experience, rng):
+        self.settled = len(experience.levels) > 60
+
+    def decode(self, observations, levels):
+        return np.zeros(len(levels), int) if self.settled else (observations[:, 0] * 1e4).astype(int) % 5 + 1
+
+
+def test_labels_of_dropped_states_are_no_longer_in_use():
+    env = DecodeObservation(lock(), Repentant(), seed=0)
+    wander(env, 12)
+    assert env.n_labels > 12
+    wander(env, 30, seed=1)
+    assert env.n_labels == 4
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"bonus": -1}, {"bonus": "0,3"}, {"bonus": np.nan}, {"keep_observation": "no"}, {"frozen": "no"}],
+)
+def test_a_value_of_the_wrong_kind_is_named(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} must"):
+        DecodeObservation(lock(), **option)
 
 
 def test_running_out_of_labels_warns_once():

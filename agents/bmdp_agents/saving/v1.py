@@ -96,6 +96,7 @@ ADDED: dict[str, Attributes] = {
     "experience": {"shape": None},
     "log": {"shape": None},
     "observation-reader": {"encoder": None},
+    "codebook": {"visits": {}, "bonus": 0.0, "keep_observation": False},
 }
 
 
