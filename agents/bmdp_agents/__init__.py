@@ -3,4 +3,12 @@
 import lazy_loader
 
 # `__init__.pyi` lists the public names. Each is imported on first use, so a program pays for what it needs.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("bmdp-gym")
+    return _public(name)

@@ -17,3 +17,5 @@ from .tabular import TabularAgent as TabularAgent
 from .testing import check_decoder as check_decoder
 from .testing import check_learner as check_learner
 from .wrapper import DecodeObservation as DecodeObservation
+
+__version__: str

@@ -14,16 +14,17 @@ from bmdp_agents.learners import LEARNERS
 
 @dataclass(frozen=True)
 class Entry:
+    """How a name becomes an agent. With `true_states` it is shown those in place of observations."""
+
     description: str
     target: str  # by name, so that it is imported only when it runs
     args: dict[str, Any] = field(default_factory=dict)
     true_states: bool = False
     learner: str | None = None  # with one, all arguments but _TABULAR_ARGS go to this learner
-    algorithm: str | None = (
-        None  # the Stable-Baselines3 class that gets the arguments which `target` passes on
-    )
+    algorithm: str | None = None  # the Stable-Baselines3 class to which `target` passes arguments on
 
 
+SKYLINE = "latent"
 _TABULAR = "bmdp_agents.tabular:TabularAgent"
 _URL = "bmdp_agents:URLAgent"
 _DEEP = "bmdp_agents.baselines.deep:DeepAgent"

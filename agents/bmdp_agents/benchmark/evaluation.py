@@ -1,6 +1,7 @@
 """The value of an agent's greedy policy, measured on environments of the evaluator's own."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from bmdp_agents.diagnostics.playing import (
 from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
 from bmdp_agents.diagnostics.truth import Env, GroundTruth, Tap, ground_truth, is_bare
 from bmdp_agents.protocols import Array
-from bmdp_gym import BlockMDPEnv, LatentMDP
+from bmdp_gym import BlockMDPEnv, LatentMDP, planning
 
 BATCH = 1_000  # episodes of a block MDP played at once, which bounds the memory for images
+FIRST_LOOK = 32  # episodes, after which an evaluation may be given up
 
 
 class Evaluator:
@@ -54,20 +56,44 @@ class Evaluator:
         """The mean score of so many episodes. Wrappers that normalise get the statistics of `trained_in`."""
         if self.truth and self._spent:
             sizes = [min(BATCH, episodes - k) for k in range(0, episodes, BATCH)]
-            totals = [self._batched(self.truth, agent, size, seed + k) for k, size in enumerate(sizes)]
+            totals = [self._batched(self.truth, agent, size, seed + k)[0] for k, size in enumerate(sizes)]
             return sum(totals) / episodes
         seeds = np.random.default_rng(seed).integers(2**31, size=episodes).tolist()
         rounds = [seeds[k : k + COPIES] for k in range(0, episodes, COPIES)]
         return sum(self._side_by_side(agent, each, trained_in) for each in rounds) / episodes
 
+    def checkpoint_value(
+        self, agent: Any, episodes: int, seed: int, trained_in: Env, needed: float | None
+    ) -> float:
+        """Like `value`, but it may stop after `FIRST_LOOK` episodes if they rule out the value `needed`.
+
+        An episode's losses V*(s) − Q*(s, a) are never negative, and their sum has the policy's gap to the
+        optimum as its mean. So once they exceed the gap allowed to all episodes, the rest cannot make up.
+        """
+        if not (self.truth and self._spent) or episodes <= FIRST_LOOK:
+            return self.value(agent, episodes, seed, trained_in)
+        earned, lost = self._batched(self.truth, agent, FIRST_LOOK, seed)
+        rest, optimal = episodes - FIRST_LOOK, self.truth.core.optimal_value
+        if needed is not None and lost > episodes * (optimal - needed) and earned < FIRST_LOOK * needed:
+            return earned / FIRST_LOOK
+        return (earned + rest * self.value(agent, rest, seed + 1)) / episodes
+
     def close(self) -> None:
         for env in (self.env, *self._copies):
             env.close()
 
-    def _batched(self, truth: GroundTruth, agent: Any, n: int, seed: int) -> float:
-        """Drawing observations is most of the cost, so none is drawn that cannot change the score."""
+    @cached_property
+    def _losses(self) -> Array:
+        q = planning.optimal_q(self.env.get_wrapper_attr("mdp"))
+        return q.max(axis=-1, keepdims=True) - q
+
+    def _batched(self, truth: GroundTruth, agent: Any, n: int, seed: int) -> tuple[float, float]:
+        """The sums of n episodes' scores and losses.
+
+        Drawing observations is most of the cost, so none is drawn that cannot change the score.
+        """
         mdp, emission, rng = truth.core.mdp, truth.core.emission, np.random.default_rng(seed)
-        policy, total = Policy(agent, n, truth.core.action_space), 0.0
+        policy, total, lost = Policy(agent, n, truth.core.action_space), 0.0, 0.0
         states = mdp.sample_initial(n, rng)
         carry = None if self._true_states else emission.initial(n, rng)
         for level, spent in enumerate(self._spent):
@@ -83,8 +109,9 @@ class Evaluator:
                 shown, carry = emission.sample(states, np.full(len(states), level), carry, rng)
             actions = policy(shown).astype(np.int64)
             total += truth.rewards[level][states, actions].sum()
+            lost += self._losses[level, states, actions].sum()
             states, _ = mdp.sample(level, states, actions, rng)
-        return float(total)
+        return float(total), float(lost)
 
     def _side_by_side(self, agent: Any, seeds: list[int], trained_in: Env | None) -> float:
         while len(self._copies) < len(seeds):

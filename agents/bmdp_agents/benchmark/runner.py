@@ -3,25 +3,25 @@
 import inspect
 import json
 import logging
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
-from bmdp_agents.benchmark.agents import AGENTS, agent_factory
+from bmdp_agents.benchmark.agents import AGENTS, SKYLINE, agent_factory
+from bmdp_agents.benchmark.completing import Execution
 from bmdp_agents.benchmark.entries import Cell
 from bmdp_agents.benchmark.result import Result
-from bmdp_agents.benchmark.settings import OPAQUE, Run
+from bmdp_agents.benchmark.settings import OPAQUE, Method, Run
+from bmdp_agents.benchmark.skyline import spent
+from bmdp_agents.benchmark.solved import checkpoints, cutoff
 from bmdp_agents.benchmark.store import Store, sole_use
 from bmdp_agents.benchmark.summary import runs_table
 from bmdp_agents.benchmark.sweep import Sweep
 from bmdp_agents.benchmark.sweep_file import load_sweep
 from bmdp_agents.benchmark.tasks import make_env
 from bmdp_agents.benchmark.trial import metric_functions, training_env
-from bmdp_agents.benchmark.workers import on_cluster, on_this_machine
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,51 +52,56 @@ def run_sweep(
         ValueError: before any run, if a setting is wrong, or `out` is unwritable or in use by another sweep.
     """
     sweep = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
-    return runs_table(sweep_results(sweep, out, jobs, scheduler, redo, progress_bar))
+    return runs_table(sweep_results(sweep, out, Execution(jobs, scheduler, redo, progress_bar)))
 
 
-def sweep_results(
-    sweep: Sweep, out: str | Path, jobs: int, scheduler: str | None, redo: bool, progress_bar: bool
-) -> list[Result]:
-    if jobs == 0:
-        raise ValueError("jobs must be at least 1, or -1 for every core")
+def sweep_results(sweep: Sweep, out: str | Path, execution: Execution) -> list[Result]:
     cells = sweep.cells()
     for cell in cells:
         check(cell)
-    place = partial(on_cluster, scheduler=scheduler) if scheduler else partial(on_this_machine, jobs=jobs)
+    skylines = _skylines(cells)
     with sole_use(folder := Path(out).expanduser()):
-        return _complete_cells(cells, folder, place, redo, progress_bar)
+        store, runs = Store(folder), _tuned_runs(cells, Store(folder / TUNING), execution)
+        relative = [run for run in runs if run.times_skyline]
+        theirs = [replace(skylines[run.task.label, run.task.horizon], seed=run.seed) for run in relative]
+        store.make_current(runs + theirs)
+        results = execution.complete(store, [run for run in runs if not run.times_skyline], "runs")
+        # A skyline that the sweep does not list is run where it is missing, and never redone.
+        bounds = replace(execution, redo=False).complete(store, theirs, "skyline")
+        listed = {(r.task, r.horizon, r.agent, r.seed): r for r in (*results, *bounds)}
+        return [*listed.values(), *execution.complete(store, list(map(_cut_off, relative, bounds)), "runs")]
 
 
-def _complete_cells(
-    cells: list[Cell],
-    out: Path,
-    place: Callable[[list[Run]], Iterator[Result]],
-    redo: bool,
-    progress_bar: bool,
-) -> list[Result]:
-    def complete(store: Store, runs: list[Run], title: str) -> None:
-        distinct = {store.path(run): run for run in runs}.values()
-        missing = [run for run in distinct if redo or store.finished(run) is None]
-        done, hidden = len(distinct) - len(missing), not (progress_bar and runs)
-        with tqdm(desc=title, total=len(distinct), initial=done, unit="run", disable=hidden) as bar:
-            for result in place(missing) if missing else ():
-                store.save(result)
-                bar.update()
+def _skylines(cells: list[Cell]) -> dict[tuple[str, int | None], Run]:
+    """For each task and horizon, the skyline's run: the sweep's first, or else one with another's budget."""
+    skylines: dict[tuple[str, int | None], Run] = {}
+    for cell in sorted(cells, key=lambda cell: cell.run.method.agent != SKYLINE):
+        run, place = cell.run, (cell.run.task.label, cell.run.task.horizon)
+        if run.times_skyline and place not in skylines:
+            run = replace(run, method=Method(SKYLINE), times_skyline=None)
+            check(replace(cell, run=run, candidates=[{}]))
+        skylines.setdefault(place, run)
+    return skylines
 
-    tuning, store = Store(out / TUNING), Store(out)
+
+def _cut_off(run: Run, skyline: Result) -> Run:
+    """Where the skyline is unsolved, the run keeps its whole budget."""
+    if not (skyline.solved and run.times_skyline):
+        return run
+    schedule = checkpoints(run.budget.amount, run.task.checkpoints)
+    return replace(run, cutoff=cutoff(schedule, run.times_skyline * spent(skyline, run.budget.unit)))
+
+
+def _tuned_runs(cells: list[Cell], tuning: Store, execution: Execution) -> list[Run]:
     trials = [run for cell in cells for args in cell.candidates for run in cell.tuning_runs(args)]
-    complete(tuning, trials, "tuning")
+    execution.complete(tuning, trials, "tuning")
     if failed := len({tuning.path(run) for run in trials if tuning.finished(run) is None}):
         logging.getLogger(__name__).warning(
             "%d tuning runs failed, and count against their settings; the tracebacks are in %s",
             failed,
             tuning.folder,
         )
-    runs = [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
-    store.make_current(runs)
-    complete(store, sorted(runs, key=lambda run: run.seed), "runs")  # a sweep cut short has every row
-    return [Result.read(store.path(run)) for run in runs]
+    return [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
 
 
 def _best_candidate(cell: Cell, result_of: Callable[[Run], Result | None]) -> dict[str, Any]:

@@ -37,6 +37,7 @@ SWEEP_KEYS = _SHARED | {
     "first_seed": Index,
     "tuning_seeds": Count,
     "stop_when_solved": Flag,
+    "times_skyline": Number,
     "metrics": Functions,
 }
 ENV_KEYS = _SHARED | {

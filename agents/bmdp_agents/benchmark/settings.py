@@ -55,7 +55,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Method:
-    """An agent with its arguments: a name in `agents.AGENTS`, `module:Name`, or such a class itself."""
+    """An agent with its arguments.
+
+    Args:
+        agent: a name in `AGENTS`, `module:Name`, or such a class or function itself.
+        args: its arguments. They override the tuned settings that a name may come with.
+        label: its name in reports; by default `agent` and `args`.
+    """
 
     agent: str | Callable[..., Any]
     args: dict[str, Any] = field(default_factory=dict)
@@ -67,6 +73,16 @@ class Method:
 
 @dataclass(frozen=True)
 class Budget:
+    """How much a run may take from its environment.
+
+    Args:
+        amount: at least 1.
+        unit: "episodes" or "steps".
+
+    Raises:
+        ValueError: if either is anything else.
+    """
+
     amount: int
     unit: str = "episodes"
 
@@ -80,6 +96,7 @@ class Budget:
 
     @classmethod
     def of(cls, episodes: int | None = None, steps: int | None = None) -> "Budget | None":
+        """The budget in whichever is given, or None. Raises ValueError if both are."""
         if episodes is not None and steps is not None:
             raise ValueError("give a budget in episodes or in steps, not both")
         if steps is not None:
@@ -101,18 +118,31 @@ class Seeds(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """With `times_skyline`, it ends at the checkpoint `cutoff`, which follows from the skyline's run."""
+
     task: Task
     method: Method
     budget: Budget
     seed: int = 0
     stop_when_solved: bool = False
     metrics: dict[str, Metric] = field(default_factory=dict)
+    times_skyline: float | None = None
+    cutoff: int | None = None
+
+    @property
+    def allowed(self) -> int:
+        return self.cutoff or self.budget.amount
 
     def settings(self) -> dict[str, Any]:
         """The run as plain data, with classes and functions by name."""
         data = json.loads(json.dumps(asdict(self), default=_plain))
-        if not self.metrics:  # files are named after the settings, and those of format 1 have no such key
-            del data["metrics"]
+        del data["cutoff"]
+        for key in (
+            "metrics",
+            "times_skyline",
+        ):  # files are named after the settings, and format 1 lacks these
+            if not data[key]:
+                del data[key]
         return data
 
 

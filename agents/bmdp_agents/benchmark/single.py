@@ -9,6 +9,7 @@ from typing import Any
 from bmdp_agents.benchmark import memory
 from bmdp_agents.benchmark.result import Result, library_versions
 from bmdp_agents.benchmark.settings import Budget, Method, Metric, Run, Seeds, Task
+from bmdp_agents.benchmark.spaces import with_tuned
 from bmdp_agents.benchmark.tasks import with_horizon
 from bmdp_agents.benchmark.trial import play
 
@@ -43,7 +44,7 @@ def run_one(
     if budget is None:
         raise ValueError("give a budget: episodes= or steps=")
     task = with_horizon(task if isinstance(task, Task) else Task(task))
-    method = agent if isinstance(agent, Method) else Method(agent)
+    method = with_tuned(agent if isinstance(agent, Method) else Method(agent))
     run = Run(task, method, budget, seed, stop_when_solved, dict(metrics or {}))
     result = blank_result(run)
     _measure(run, result)
@@ -68,7 +69,7 @@ def blank_result(run: Run, error: str | None = None) -> Result:
         horizon=run.task.horizon,
         agent=run.method.label,
         seed=run.seed,
-        budget=run.budget.amount,
+        budget=run.allowed,
         unit=run.budget.unit,
         settings=run.settings(),
         seeds=seeds._asdict(),

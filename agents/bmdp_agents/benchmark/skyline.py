@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bmdp_agents.benchmark.agents import SKYLINE
 from bmdp_agents.benchmark.intervals import median_with_interval
 from bmdp_agents.benchmark.names import unknown
 from bmdp_agents.benchmark.result import Result
@@ -67,7 +68,7 @@ def paired(results: list[Result], skyline: str | None) -> list[list[Pair]]:
     """For each row, those of its runs that the skyline has too, on tasks that can be solved."""
     results, labels = in_order(results), agents_of(results)
     if skyline is None:
-        ours = {result.agent for result in results if result.settings["method"].get("agent") == "latent"}
+        ours = {result.agent for result in results if result.settings["method"].get("agent") == SKYLINE}
         skyline = next((label for label in labels if label in ours), None)
     elif skyline not in labels:
         raise unknown("agent", skyline, labels)
@@ -81,10 +82,11 @@ def paired(results: list[Result], skyline: str | None) -> list[list[Pair]]:
 def ratio(run: Result, skyline: Result) -> float:
     """In the unit of both budgets, or in episodes where those differ."""
     unit = run.unit if run.unit == skyline.unit else "episodes"
-    return _spent(run, unit) / max(_spent(skyline, unit), 1) if run.solved else math.inf
+    return spent(run, unit) / max(spent(skyline, unit), 1) if run.solved else math.inf
 
 
-def _spent(result: Result, unit: str) -> int:
+def spent(result: Result, unit: str) -> int:
+    """The episodes or steps to solve, or all that an unsolved run took."""
     checkpoint = result.curve[result.unit].index(result.solved_at) if result.solved else -1
     return result.curve[unit][checkpoint]
 

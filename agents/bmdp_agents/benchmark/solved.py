@@ -4,6 +4,7 @@ The greedy policy gets 90% of the way from the uniform policy's value to the opt
 checkpoints running. The first of the three is the figure.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 SHARE_OF_GAP = 0.9
@@ -26,6 +27,11 @@ def checkpoints(budget: int, count: int | None = None) -> list[int]:
     while points[-1] < budget:
         points.append(min(budget, points[-1] + max(1, int(points[-1] * CHECKPOINT_GROWTH))))
     return points
+
+
+def cutoff(schedule: Sequence[int], latest: float) -> int:
+    """The checkpoint by which a run that is solved no later than `latest` has been confirmed."""
+    return schedule[min(bisect_right(schedule, latest) + CHECKPOINTS_RUNNING - 1, len(schedule)) - 1]
 
 
 def first_solved(values: Sequence[float], threshold: float | None) -> int | None:

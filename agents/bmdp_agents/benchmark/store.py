@@ -30,7 +30,7 @@ class Store:
             result = Result.read(self.path(run))
         except (FileNotFoundError, DamagedResult):
             return None
-        return None if result.error else result
+        return None if result.error or result.budget != run.allowed else result
 
     def save(self, result: Result) -> None:
         path = self._path(result.settings, library_versions()["bmdp-gym"])

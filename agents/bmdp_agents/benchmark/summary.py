@@ -10,6 +10,7 @@ import numpy as np
 from bmdp_agents.benchmark.intervals import mean_with_interval, median_with_interval
 from bmdp_agents.benchmark.result import Result
 from bmdp_agents.benchmark.rows import in_order, rows_of
+from bmdp_agents.benchmark.skyline import paired, ratio
 from bmdp_agents.protocols import Array
 
 if TYPE_CHECKING:
@@ -21,7 +22,11 @@ _COLUMNS = """task horizon agent runs solved failed judged budget unit median lo
 
 
 def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
-    """A row for each run, with `Result`'s single values and the last value of each metric as columns."""
+    """A row for each run.
+
+    The columns are `Result`'s single values, the last value of each metric, and `skyline_ratio`: the episodes
+    to solve over those of the `latent` agent with the same seed, where that is among `results`.
+    """
     import pandas as pd
 
     results, columns = in_order(results), [field.name for field in fields(Result) if field.repr]
@@ -33,7 +38,13 @@ def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
     ]
     types = dict.fromkeys(["horizon", "solved_at", "n_states", "stable_after"], "Int64")
     types |= dict.fromkeys(["ari", *metrics], "float64") | {"clean": "boolean"}
-    return pd.DataFrame(rows, columns=columns + metrics).astype(types)
+    table = pd.DataFrame(rows, columns=columns + metrics).astype(types)
+    ratios = {_place(run): ratio(run, other) for row in paired(results, None) for run, other in row}
+    return table.assign(skyline_ratio=[ratios.get(_place(result), np.nan) for result in results])
+
+
+def _place(result: Result) -> tuple[Any, ...]:
+    return result.task, result.horizon, result.agent, result.seed
 
 
 def summary_table(results: Iterable[Result]) -> "pd.DataFrame":
@@ -58,7 +69,8 @@ def counts(row: list[Result]) -> dict[str, Any]:
         "solved": sum(result.solved for result in row),
         "failed": len(row) - len(sound),
         "judged": any(result.threshold is not None for result in row),
-        "budget": first.budget,
+        "budget": min((r.budget for r in row if not r.solved), default=max(r.budget for r in row)),
+        "times_skyline": first.settings.get("times_skyline"),
         "unit": first.unit,
         "median": float(np.median(_times(row))),
         "value": _values(row).mean() if sound else np.nan,

@@ -1,11 +1,12 @@
 """A sweep: tasks × horizons × agents × seeds."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bmdp_agents.benchmark.agents import AGENTS
+from bmdp_agents.benchmark.agents import AGENTS, SKYLINE
 from bmdp_agents.benchmark.arguments import check_arguments
 from bmdp_agents.benchmark.entries import (
     FIRST_TUNING_SEED,
@@ -19,6 +20,7 @@ from bmdp_agents.benchmark.entries import (
 )
 from bmdp_agents.benchmark.names import unknown
 from bmdp_agents.benchmark.settings import Budget, Method, Metric, Run, Task
+from bmdp_agents.benchmark.spaces import with_tuned
 from bmdp_agents.benchmark.tasks import is_named, unknown_env, with_horizon
 
 DEFAULT_BUDGET = Budget(1_000)
@@ -38,6 +40,8 @@ class Sweep:
         description: a line about the sweep.
         vary: a list of values for each of some arguments of every environment.
         metrics: functions `metric(agent, env)` by name, whose values are recorded at each checkpoint.
+        times_skyline: give up a run that is unsolved at this multiple of the episodes that the `latent` agent
+            needed with the same seed. That agent is run first, and the budget still bounds both.
 
     Raises:
         ValueError: if a value has the wrong type, or a label is unknown or listed twice.
@@ -58,8 +62,10 @@ class Sweep:
         first_seed: int = 0,
         vary: Grid | None = None,
         metrics: dict[str, Metric] | None = None,
+        times_skyline: float | None = None,
     ) -> None:
         plain = {"seeds": seeds, "tuning_seeds": tuning_seeds, "first_seed": first_seed}
+        self.times_skyline = _factor(times_skyline)
         check_arguments(
             Sweep, {**plain, "episodes": episodes, "steps": steps, "stop_when_solved": stop_when_solved}
         )
@@ -94,8 +100,16 @@ class Sweep:
         first_seed: int | None = None,
         vary: Grid | None = None,
         agent_vary: Grid | None = None,
+        times_skyline: float | None = None,
     ) -> "Sweep":
-        """A copy with these in place of its own. An env or agent named by its label keeps its settings."""
+        """A copy with these in place of its own. An env or agent named by its label keeps its settings.
+
+        The arguments are the constructor's, with `env_args` for every environment and `agent_vary` for every
+        agent.
+
+        Raises:
+            ValueError: if a name is unknown.
+        """
         own_envs = {entry.task.label: entry for entry in self.envs}
         own_agents = {entry.method.label: entry for entry in self.agents}
         budget, other = Budget.of(episodes, steps), Sweep.__new__(Sweep)
@@ -130,9 +144,11 @@ class Sweep:
         if stop_when_solved is not None:
             other.stop_when_solved = stop_when_solved
         other.first_seed = self.first_seed if first_seed is None else first_seed
+        other.times_skyline = _factor(times_skyline) or self.times_skyline
         return other
 
     def cells(self) -> list[Cell]:
+        """One for each task, horizon and agent. Raises ValueError if there are none, or too many runs."""
         cells, total = [], 0
         for cell in self._cells():
             total += cell.seeds + cell.tuning_seeds * len(cell.candidates) * (len(cell.candidates) > 1)
@@ -165,9 +181,20 @@ class Sweep:
         if len(grid) > 1 and -seeds < self.first_seed - FIRST_TUNING_SEED < self.tuning_seeds:
             raise ValueError(f"{label!r} is tuned on seeds from {FIRST_TUNING_SEED:,}: report it on others")
         own_budget = agent.budget_on(task, budget)
-        run = Run(task, agent.method, own_budget, self.first_seed, self.stop_when_solved, self.metrics)
+        method, factor = (
+            with_tuned(agent.method),
+            None if agent.method.agent == SKYLINE else self.times_skyline,
+        )
+        run = Run(task, method, own_budget, self.first_seed, self.stop_when_solved, self.metrics, factor)
         tuning_task = replace(task, horizon=agent.tuning_horizon or task.horizon)
         return Cell(run, seeds, grid, tuning_task, agent.budget_on(tuning_task, budget), self.tuning_seeds)
+
+
+def _factor(times_skyline: float | None) -> float | None:
+    check_arguments(Sweep, {"times_skyline": times_skyline})
+    if times_skyline is not None and not 1 <= times_skyline < math.inf:
+        raise ValueError(f"times_skyline must be at least 1, not {times_skyline}")
+    return times_skyline and float(times_skyline)
 
 
 def _task_entry(env: Any) -> TaskEntry:

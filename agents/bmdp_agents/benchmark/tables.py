@@ -45,7 +45,7 @@ def overview(results: list[Result]) -> Table:
 def details(results: list[Result]) -> Table:
     """A row for each agent, task and horizon."""
     columns = _PLACE | {
-        "budget": lambda row: f"{row['budget']:,} {row['unit']}",
+        "budget": _budget,
         "solved": lambda row: _solved(row) if row["judged"] or row["failed"] else "",
         "median to solve": lambda row: _spent(row, "median") if row["judged"] else "",
         "95% interval": lambda row: f"{_spent(row, 'low')} to {_spent(row, 'high')}" if row["judged"] else "",
@@ -96,6 +96,11 @@ def _table(columns: Columns, rows: Iterable[Row]) -> Table:
     rows = list(rows)
     filled = {name: cells for name, show in columns.items() if any(cells := [show(row) for row in rows])}
     return Table(list(filled), [list(line) for line in zip(*filled.values(), strict=True)])
+
+
+def _budget(row: Row) -> str:
+    factor = row["times_skyline"]
+    return f"{factor:g}× the skyline's {row['unit']}" if factor else f"{row['budget']:,} {row['unit']}"
 
 
 def _solved(row: Row) -> str:

@@ -49,7 +49,7 @@ def learn_within(agent: Any, budget: Budget, env: Env) -> None:
 
 def metric_functions(run: Run) -> dict[str, Callable[[Any, Env], Any]]:
     for name in run.metrics:
-        if name in (*BUILT_IN_METRICS, "solved", *inspect.signature(Result).parameters):
+        if name in (*BUILT_IN_METRICS, "solved", "skyline_ratio", *inspect.signature(Result).parameters):
             raise ValueError(f"every run records {name!r} already: give the metric another name")
     return {
         name: metric if callable(metric) else load(metric, "metric") for name, metric in run.metrics.items()
@@ -82,6 +82,7 @@ class _Trial:
         self.evaluation_seeds = np.random.default_rng(seeds.evaluation)
         self.evaluation_seconds = 0.0
         self.schedule = checkpoints(run.budget.amount, run.task.checkpoints)
+        del self.schedule[bisect_right(self.schedule, run.allowed) :]
         self.meter = Meter(env, run.budget.unit, seeds.env, self._checkpoint, self.truth, evaluator.numbers)
         self.meter.due = self.schedule[0]
         self.decoding = DecodingScorer(evaluator.env, env, evaluator.numbers, seeds.evaluation)
@@ -109,9 +110,11 @@ class _Trial:
 
     def _checkpoint(self) -> None:
         start, meter, result = time.process_time(), self.meter, self.result
-        last = meter.spent >= self.run.budget.amount
+        last = meter.spent >= self.schedule[-1]
         episodes = max(self.run.task.eval_episodes, EVAL_EPISODES if last else 0)
-        value = self.evaluator.value(self.agent, episodes, int(self.evaluation_seeds.integers(2**31)), meter)
+        needed = result.threshold if self.run.stop_when_solved and not last else None
+        seed = int(self.evaluation_seeds.integers(2**31))
+        value = self.evaluator.checkpoint_value(self.agent, episodes, seed, meter, needed)
         for name, measured in self._measured().items():
             result.metrics.setdefault(name, []).append(measured)
         result.value, result.episodes, result.steps, result.regret = (

@@ -25,6 +25,9 @@ def _run(words: list[str]) -> int:
 
     parser = build_parser()
     args = parser.parse_args(words)
+    if args.version:
+        print("bmdp-gym", import_module("bmdp_agents").__version__)
+        return 0
     if args.command is None:
         parser.print_help()
         return 0

@@ -19,6 +19,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="bmdp", description="Explore block MDPs from rich observations.", allow_abbrev=False
     )
+    parser.add_argument("--version", action="store_true", help="print the version of bmdp-gym")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
@@ -83,6 +84,7 @@ def _bench(parser: argparse.ArgumentParser) -> None:
     add("--vary", **_VARIED, help="run every environment with each of these values; may be repeated")
     add("--agent-vary", **_VARIED, help="run every agent with each of these values; may be repeated")
     add("--stop-when-solved", action=argparse.BooleanOptionalAction, help="end each run once it is solved")
+    add("--times-skyline", type=_factor, metavar="F", help="give up at F times the skyline's episodes")
     add("--redo", action="store_true", help="repeat runs that DIR already holds")
     add("--allow", type=_list_of(str), default=[], metavar="MODULE,...", help="what the file may import")
     place = parser.add_mutually_exclusive_group()

@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from bmdp_agents.benchmark import Sweep, load_sweep, read_results, summary_table, tables
+from bmdp_agents.benchmark.completing import Execution
 from bmdp_agents.benchmark.reporting import report_on
 from bmdp_agents.benchmark.runner import sweep_results
 from bmdp_agents.benchmark.skyline import FACTORS, skyline_rows
@@ -32,12 +33,15 @@ def bench(args: Namespace) -> int:
         first_seed=args.first_seed,
         vary=dict(args.vary),
         agent_vary=dict(args.agent_vary),
+        times_skyline=args.times_skyline,
     )
-    results = sweep_results(sweep, args.out, args.jobs, args.scheduler, args.redo, not args.json)
+    results = sweep_results(sweep, args.out, Execution(args.jobs, args.scheduler, args.redo, not args.json))
     if args.json:
         print(summary_table(results).to_json(orient="records"))
     else:
         print(tables.overview(results))
+        if sweep.times_skyline and (pairs := skyline_rows(results, None, FACTORS)):
+            print(tables.against_skyline(pairs, FACTORS))
         print(f"Medians to solve, and runs solved. For figures: bmdp report {shlex.quote(args.out)}")
     failures = [result for result in results if result.error]
     if failures:

@@ -11,6 +11,7 @@ from bmdp_agents.benchmark.agents import agent_factory
 from bmdp_agents.benchmark.meter import Meter
 from bmdp_agents.benchmark.settings import MAX_EVALUATION, Budget, Method, Seeds, Task
 from bmdp_agents.benchmark.solved import EVAL_EPISODES
+from bmdp_agents.benchmark.spaces import with_tuned
 from bmdp_agents.benchmark.tasks import with_horizon
 from bmdp_agents.benchmark.trial import learn_within
 from bmdp_agents.cli import saved
@@ -27,7 +28,8 @@ def train(args: Namespace) -> int:
         raise ValueError("name an environment, as in `bmdp train BMDP-Lock-v0`; `bmdp list` shows them")
     else:
         task = with_horizon(Task(args.env, dict(args.set), saved.given_horizon(args)))
-        setup = Setup(task, Method(args.agent or "decoding", saved.agent_args(args)), StateNumbers())
+        method = with_tuned(Method(args.agent or "decoding", saved.agent_args(args)))
+        setup = Setup(task, method, StateNumbers())
         agent = agent_factory(setup.method, budget)(setup.env(), seed=args.seed)
     check_outputs(args, agent, setup)
     if not isinstance(agent, Agent):

@@ -1,0 +1,42 @@
+"""What tuning searches for each baseline, and the settings that it found."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bmdp_agents.benchmark.settings import Method
+
+# A tuple (low, high) is a range on a logarithmic scale, of whole numbers if both are. A list is a choice.
+Space = dict[str, tuple[float, float] | list[Any]]
+
+_ON_POLICY: Space = {"learning_rate": (1e-4, 1e-2), "ent_coef": (1e-3, 0.1), "gae_lambda": [0.8, 0.95, 1.0]}
+_PPO: Space = _ON_POLICY | {"n_steps": [64, 128, 256, 512], "n_epochs": [4, 10]}
+_ORACLEQ: Space = {"learning_rate": (0.01, 1.0), "confidence": (1e-4, 1.0)}
+_QLEARNING: Space = {"learning_rate": (0.01, 1.0), "exploration_fraction": (0.01, 1.0)}
+_URL: Space = _ORACLEQ | {"standardise": [True, False]}
+
+SPACES: dict[str, Space] = {
+    **dict.fromkeys(["url-kmeans", "url-dbscan"], _URL),
+    **dict.fromkeys(["url-gmm", "oracleq-latent", "oracleq-raw"], _ORACLEQ),
+    **dict.fromkeys(["qlearning-latent", "qlearning-raw"], _QLEARNING),
+    "pcid": {"episodes_per_level": (50, 1000), "regressor": ["linear", "neural"], "penalty": (0.1, 100.0)},
+    "ppo": _PPO,
+    "a2c": _ON_POLICY | {"n_steps": [8, 16, 32, 64]},
+    "dqn": {
+        "learning_rate": (1e-4, 1e-2),
+        "target_update_interval": (10, 1000),
+        "exploration_fraction": (0.01, 0.5),
+        "exploration_final_eps": (0.01, 0.2),
+        "batch_size": [32, 64, 128],
+    },
+    "ppo-rnd": _PPO | {"bonus": (0.01, 2.0)},
+}
+TUNED = {path.stem: path for path in Path(__file__).with_name("tuned").glob("*.json")}  # as `tune` wrote them
+
+
+def with_tuned(method: Method) -> Method:
+    """The agent with the settings that ship for its name, beneath its own arguments."""
+    if not isinstance(method.agent, str) or method.agent not in TUNED:
+        return method
+    return replace(method, args=json.loads(TUNED[method.agent].read_bytes())["args"] | method.args)
