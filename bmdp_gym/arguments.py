@@ -1,7 +1,7 @@
 """Checks on arguments, with errors that name the argument and its offending entry."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, get_args
@@ -11,13 +11,17 @@ import numpy as np
 from bmdp_gym.limits import MAX_HORIZON, check_entries, check_outcomes
 
 STREAMS = ("task", "emission", "rotation", "recipe", "exogenous", "rich recipe")
-_KINDS: dict[Any, tuple[Any, str]] = {
-    bool: (Integral | np.bool_, "True or False"),
-    int: (Integral, "an integer"),
-    float: (Real, "a number"),
-    str: (str, "a name"),
-    NoneType: (NoneType, "None"),
+_KINDS: dict[Any, tuple[Callable[[Any], bool], str]] = {
+    bool: (lambda value: isinstance(value, Integral | np.bool_) and value in (0, 1), "True or False"),
+    int: (lambda value: isinstance(value, Integral) and not isinstance(value, bool), "an integer"),
+    float: (lambda value: _is_finite(value), "a finite number"),
+    str: (lambda value: isinstance(value, str), "a name"),
+    NoneType: (lambda value: value is None, "None"),
 }
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -28,16 +32,14 @@ def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_finite or not low <= value <= high:
+    if not _is_finite(value) or not low <= value <= high:
         span = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
         raise ValueError(f"{name} must be a finite number{span if low > -math.inf else ''}, got {value!r}")
     return float(value)
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
-        raise ValueError(f"{name} must be True or False, got {value!r}")
+    typed(name, value, bool)
     return bool(value)
 
 
@@ -50,10 +52,7 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
 def typed(name: str, value: Any, annotation: Any) -> None:
     """Refuse a value that is not of its declared type, if that is a union of the kinds in `_KINDS`."""
     kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
-    if not all(kind in _KINDS for kind in kinds):
-        return
-    is_flag = isinstance(value, bool | np.bool_)
-    if not any(isinstance(value, _KINDS[kind][0]) and (kind is bool or not is_flag) for kind in kinds):
+    if all(kind in _KINDS and not _KINDS[kind][0](value) for kind in kinds):
         raise ValueError(f"{name} must be {' or '.join(_KINDS[kind][1] for kind in kinds)}, got {value!r}")
 
 

@@ -14,7 +14,17 @@ from bmdp_gym.mdp import LatentMDP
 
 
 class Batch:
-    """`n` independent episodes, always at the same `level`; `states` holds their latent states."""
+    """`n` independent episodes, always at the same `level`; `states` [n] holds their latent states.
+
+    Args:
+        mdp: the latent task.
+        emission: what shows its states.
+        n: the number of copies.
+        seed: seeds their one generator.
+
+    Raises:
+        ValueError: `n` is not a positive integer, or a batch of observations would be too large.
+    """
 
     def __init__(
         self, mdp: LatentMDP, emission: Emission, n: int, seed: int | np.random.Generator | None = None
@@ -29,14 +39,25 @@ class Batch:
         self._shown_carry: Any = None
 
     def reset(self) -> np.ndarray:
-        """Start `n` new episodes and return their observations."""
+        """Start `n` new episodes and return their observations, [n, ...]."""
         self.level = 0
         self.states = self.mdp.sample_initial(self.n, self.rng)
         self._carry = self.emission.initial(self.n, self.rng)
         return self._observe()
 
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Take one action in each copy; return observations and rewards."""
+        """Take one action in each copy.
+
+        Args:
+            actions: integers, [n].
+
+        Returns:
+            Observations [n, ...] and rewards [n].
+
+        Raises:
+            ResetNeeded: no episodes are under way.
+            ValueError: the actions have another shape or type, or one is not the task's.
+        """
         if not len(self.states):
             raise ResetNeeded("step() was called before reset()")
         if self.level == self.mdp.horizon:

@@ -36,7 +36,7 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
             raise ValueError("EmitObservation has no level to show; from_toy_text gives a task with levels")
         self.emission = make_emission(emission, int(space.n), instance=instance, **options)
         self.observation_space = self.emission.space
-        self._start = int(space.start)
+        self._start, self._core = int(space.start), env.unwrapped
         self._rng = np.random.default_rng()
         self._inner_rng: np.random.Generator | None = None
         self._carry: Any = None
@@ -44,6 +44,7 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Reset the environment and the emission's exogenous state; `seed` seeds both."""
         state, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,)))
@@ -53,6 +54,7 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return self._show(state, info)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Step the environment, and show its next state through the emission."""
         state, reward, terminated, truncated, info = self.env.step(action)
         self._follow_np_random()
         observation, info = self._show(state, info)
@@ -60,10 +62,10 @@ class EmitObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _follow_np_random(self) -> None:
         """A new `np_random` gives new noise too; spawning leaves its own draws as they are."""
-        if self._inner_rng is not (current := self.np_random):
+        if self._inner_rng is not (current := self._core.np_random):
             self._inner_rng, self._rng = current, current.spawn(1)[0]
 
     def _show(self, state: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         index = int(state) - self._start
-        batch, self._carry = self.emission.sample(np.array([index]), np.array([0]), self._carry, self._rng)
+        batch, self._carry = self.emission.sample(np.array([index]), np.zeros(1, int), self._carry, self._rng)
         return batch[0], {**info, "latent_state": index}

@@ -10,8 +10,9 @@ from gymnasium.error import ResetNeeded
 
 from bmdp_gym import planning
 from bmdp_gym.batch import Batch
-from bmdp_gym.emissions import Emission, make_emission
+from bmdp_gym.emissions import Emission, Latent, make_emission
 from bmdp_gym.emissions.base import is_additive
+from bmdp_gym.emissions.one_hots import OneHotRows
 from bmdp_gym.emissions.unroll import carry_at, is_built_in, unroll, worth_unrolling
 from bmdp_gym.limits import check_episode
 from bmdp_gym.mdp import LatentMDP
@@ -60,6 +61,7 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         check_episode(self.horizon, self.observation_space)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._additive: Any = self.emission if is_additive(self.emission) else None
+        self._one_hots = isinstance(getattr(self._additive, "means", None), OneHotRows)
         self._unrolled = worth_unrolling(self.emission, mdp.n_states)
         self._block = max(1, BLOCK_VALUES // int(np.prod(self.observation_space.shape or ())))
         self._discrete = isinstance(self.observation_space, gym.spaces.Discrete)
@@ -80,12 +82,29 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         return planning.uniform_value(self.mdp)
 
     def batch(self, n: int, seed: int | np.random.Generator | None = None) -> Batch:
-        """`n` separate copies that step together and leave this environment untouched."""
+        """`n` separate copies that step together and leave this environment untouched.
+
+        Args:
+            n: the number of copies.
+            seed: seeds their one generator.
+
+        Raises:
+            ValueError: `n` is not a positive integer, or a batch of observations would be too large.
+        """
         return Batch(self.mdp, self.emission, n, seed)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode.
+
+        Args:
+            seed: seeds the chance in this episode and later ones; it never changes the task.
+            options: ignored.
+
+        Returns:
+            The first observation, and `info` with "latent_state" and "level".
+        """
         super().reset(seed=seed)
         self._rng = rng = self.np_random
         state = int(self.mdp.sample_initial(1, rng)[0])
@@ -95,6 +114,18 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         return self._observe(state, 0), {"latent_state": state, "level": 0}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take one action.
+
+        Args:
+            action: an integer below `mdp.n_actions`.
+
+        Returns:
+            The observation, the reward, whether the horizon is reached, False, and `info`.
+
+        Raises:
+            ResetNeeded: no episode is under way.
+            ValueError: the action is not one of the task's.
+        """
         path = self._path
         level = len(path)
         if not 0 < level <= self.horizon:
@@ -117,7 +148,14 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         return self._observe(state, level), reward, level == self.horizon, False, info
 
     def render(self) -> Any:
-        """The latent task with the path so far, beside the current observation."""
+        """The latent task with the path so far, beside the current observation.
+
+        Returns:
+            A uint8 frame [320, 640, 3] for "rgb_array", or a string for "ansi".
+
+        Raises:
+            ResetNeeded: no episode has been started.
+        """
         from bmdp_gym.rendering import render
 
         if self.render_mode is None:
@@ -155,10 +193,15 @@ class BlockMDPEnv(gym.Env[Any, Any]):
         if row == self._block:
             self._draw_ahead(level)
             row = 0
-        if self._additive:
+        if self._one_hots:
+            observation = self._background[row].copy()
+            observation[state] += 1
+        elif self._additive:
             observation = self._additive.means[state] + self._background[row]
         elif self._unrolled:
             observation = self._ahead[row * self.mdp.n_states + state].copy()
+        elif type(self.emission) is Latent:
+            observation = state
         else:
             self._shown_carry = self._carry
             batch, self._carry = self.emission.sample(

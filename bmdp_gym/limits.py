@@ -7,6 +7,7 @@ import numpy as np
 
 MAX_TABLE_ENTRIES = 50_000_000  # 400 MB of float64: the largest table that is built
 MAX_OUTCOMES = 20_000_000  # of a sparse task, which keeps four tables of this size
+MAX_OBSERVATION_VALUES = 10_000_000  # building a Box takes about 40 bytes a value
 MAX_EPISODE_BYTES = 400_000_000  # every learner keeps at least the episode that it is playing
 MAX_HORIZON = 100_000  # planning loops over levels in Python
 
@@ -46,6 +47,6 @@ def check_episode(horizon: int, space: gym.Space) -> None:
     if needed > MAX_EPISODE_BYTES:
         raise ValueError(
             f"too large: at horizon={horizon:,}, one episode's observations of {values:,} values each would "
-            f"take {in_bytes(needed)}, and the limit is {in_bytes(MAX_EPISODE_BYTES)}. Lower the horizon, or "
-            "take narrower observations, such as emission='embedding' with observe_level=False"
+            f"take {in_bytes(needed)}, and must stay under {in_bytes(MAX_EPISODE_BYTES)}. Lower the horizon, "
+            "or take narrower observations, such as emission='embedding' with observe_level=False"
         )

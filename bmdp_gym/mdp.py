@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import check_size, distributions, finite_table, integer, normalised, refuse_where
+from bmdp_gym.arguments import check_size, distributions, finite_table, integer, normalised
 from bmdp_gym.limits import MAX_TABLE_ENTRIES, check_entries
+from bmdp_gym.rewards import RewardShapes
 from bmdp_gym.successors import Successors, TransitionView, dense_rows, possible_outcomes
 
 CACHED_OUTCOMES = 50_000  # bounds the Python lists kept for single steps
@@ -63,10 +64,11 @@ class LatentMDP:
         self.terminal = self._terminal_mask(terminal)
         self._list_outcomes(listed, table)
 
+        shapes = RewardShapes(self.horizon, self.stationary, self._successors, listed is not None)
         going_on = ~self.terminal[:, None, None]
-        self._rewards = self._reward_table("rewards", rewards, width) * going_on + 0.0  # + 0.0 clears -0.0
-        self._chances = self._reward_table("reward_probability", reward_probability, width, 0, 1)
-        self._noise = self._reward_table("reward_noise", reward_noise, width, 0) * going_on
+        self._rewards = shapes.table("rewards", rewards) * going_on + 0.0  # + 0.0 clears -0.0
+        self._chances = shapes.table("reward_probability", reward_probability, 0, 1)
+        self._noise = shapes.table("reward_noise", reward_noise, 0) * going_on
         self.noisy_rewards = bool(self._noise.any())
         check_entries("rewards", *np.broadcast_shapes(self._rewards.shape, self._chances.shape))
         paid = self._rewards * self._chances
@@ -103,7 +105,8 @@ class LatentMDP:
         return self.expected_rewards(level) + self.expected_next(level, next_values)
 
     def sample_initial(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return self._initial_edges.searchsorted(rng.random(n), side="right")
+        """Start states [n]."""
+        return self._initial_edges.searchsorted(rng.random(n), "right")
 
     def sample(
         self, level: int, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator
@@ -179,27 +182,6 @@ class LatentMDP:
         for position, state in enumerate(given.tolist()):
             mask[integer(f"terminal[{position}]", state, 0, self.n_states - 1)] = True
         return mask
-
-    def _reward_table(
-        self, name: str, values: ArrayLike, width: int | None, low: float = -np.inf, high: float = np.inf
-    ) -> np.ndarray:
-        """Bring any accepted shape to [H or 1, S, A, K or 1]; `width` is K where outcomes came listed."""
-        table = finite_table(name, values)
-        refuse_where((table < low) | (table > high), name, table, f"is {{}}, outside [{low}, {high}]")
-        h, s, a, k = self.horizon, self.n_states, self.n_actions, width or self.n_states
-        if table.ndim == 0:
-            return np.full((1, s, a, 1), table)
-        by_level, by_outcome = ((h, s, a), (h, s, a, 1)), ((s, a, k), (1, s, a, k))
-        three_axes = [by_outcome, by_level] if self.stationary else [by_level, by_outcome]
-        for given, stored in [((s, a), (1, s, a, 1)), *three_axes, ((h, s, a, k), (h, s, a, k))]:
-            if table.shape == given:
-                table = table.reshape(stored)
-                return table if width or stored[-1] == 1 else np.take_along_axis(table, self._successors, -1)
-        last, known = ("K", f", K={k}") if width else ("S", "")
-        raise ValueError(
-            f"{name} must have shape [S,A], [S,A,{last}], [H,S,A] or [H,S,A,{last}] with H={h}, S={s}, "
-            f"A={a}{known}, got {list(table.shape)}"
-        )
 
 
 def _dense(transitions: ArrayLike) -> tuple[None, np.ndarray]:

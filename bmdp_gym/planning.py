@@ -10,7 +10,15 @@ from bmdp_gym.mdp import LatentMDP
 
 
 def optimal_q(mdp: LatentMDP, steps: int | None = None) -> np.ndarray:
-    """Optimal action values [H,S,A], or [steps,S,A] for episodes that are cut off after `steps` steps."""
+    """Optimal action values, [H,S,A].
+
+    Args:
+        mdp: the task.
+        steps: plan for episodes that are cut off after this many steps, which gives [steps,S,A].
+
+    Raises:
+        ValueError: `steps` is not from 1 to the horizon.
+    """
     steps = mdp.horizon if steps is None else integer("steps", steps, 1, mdp.horizon)
     q = np.empty((steps, mdp.n_states, mdp.n_actions))
     values = np.zeros(mdp.n_states)
@@ -21,22 +29,42 @@ def optimal_q(mdp: LatentMDP, steps: int | None = None) -> np.ndarray:
 
 
 def optimal_policy(mdp: LatentMDP) -> np.ndarray:
-    """An optimal action for each level and state, [H,S]."""
+    """An optimal action for each level and state, [H,S].
+
+    Args:
+        mdp: the task.
+    """
     return optimal_q(mdp).argmax(axis=2)
 
 
 def optimal_value(mdp: LatentMDP) -> float:
-    """The largest expected return."""
+    """The largest expected return.
+
+    Args:
+        mdp: the task.
+    """
     return _start_value(mdp, lambda level, q: q.max(axis=1))
 
 
 def uniform_value(mdp: LatentMDP) -> float:
-    """The expected return of acting uniformly at random."""
+    """The expected return of acting uniformly at random.
+
+    Args:
+        mdp: the task.
+    """
     return _start_value(mdp, lambda level, q: q.mean(axis=1))
 
 
 def policy_value(mdp: LatentMDP, policy: ArrayLike) -> float:
-    """The expected return of integer actions, [S] or [H,S], or float probabilities, [S,A] or [H,S,A]."""
+    """The expected return of a policy.
+
+    Args:
+        mdp: the task.
+        policy: integer actions, [S] or [H,S], or float probabilities, [S,A] or [H,S,A].
+
+    Raises:
+        ValueError: the policy has another shape, or an entry is out of range.
+    """
     table = np.asarray(policy)
     h, s, a = mdp.horizon, mdp.n_states, mdp.n_actions
     if table.dtype.kind in "iu" and table.shape in ((s,), (h, s)):
@@ -53,7 +81,11 @@ def policy_value(mdp: LatentMDP, policy: ArrayLike) -> float:
 
 
 def reachable_states(mdp: LatentMDP) -> np.ndarray:
-    """Whether some policy can be in each state at each level, [H + 1, S]."""
+    """Whether some policy can be in each state at each level, [H + 1, S].
+
+    Args:
+        mdp: the task.
+    """
     reachable = np.zeros((mdp.horizon + 1, mdp.n_states), dtype=bool)
     reachable[0] = mdp.initial > 0
     for level in range(mdp.horizon):

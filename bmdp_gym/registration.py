@@ -3,16 +3,18 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 
 from bmdp_gym import tasks
-from bmdp_gym.arguments import typed
+from bmdp_gym.arguments import one_of, typed
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emissions.named import UnknownOption, is_latent
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.mdp import LatentMDP
+from bmdp_gym.outline import outline_then_task
 from bmdp_gym.procedural import ProceduralEnv
 from bmdp_gym.vector import BlockMDPVectorEnv
 
@@ -78,15 +80,17 @@ class PresetEnv(BlockMDPEnv):
         instance: int = 0,
         **options: Any,
     ) -> None:
-        chosen = PRESETS[preset]
+        chosen = PRESETS[one_of("preset", preset, PRESETS)]
         emission = chosen.emission if emission is None else emission
         if observe_level is None:
             is_skyline = is_latent(emission)
             observe_level = chosen.observe_level and not is_skyline
         task_keys = inspect.signature(chosen.task).parameters
-        mdp = chosen.task(instance=instance, **{key: options.pop(key) for key in task_keys if key in options})
+        horizon = options.pop("horizon", task_keys["horizon"].default)
+        task_options = {key: options.pop(key) for key in task_keys if key in options}
         try:
-            super().__init__(mdp, emission, instance=instance, observe_level=observe_level, **options)
+            for mdp in outline_then_task(partial(chosen.task, instance=instance, **task_options), horizon):
+                super().__init__(mdp, emission, instance=instance, observe_level=observe_level, **options)
         except UnknownOption as error:
             common = "emission, observe_level, n_chains, loudness, rotate, render_mode"
             raise TypeError(f"{error}; {preset} takes {', '.join(task_keys)}, {common}") from None

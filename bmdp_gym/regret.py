@@ -9,9 +9,7 @@ import numpy as np
 
 from bmdp_gym.env import BlockMDPEnv
 from bmdp_gym.planning import optimal_q
-from bmdp_gym.wrappers import wrappers_of
-
-REWARD_ROUNDING = 1e-6  # a wrapper may hand rewards on as float32
+from bmdp_gym.wrappers import REWARD_ROUNDING, changes_rewards, wrappers_of
 
 
 class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -48,16 +46,22 @@ class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._rewards: list[float] = []
         self._taken_for: dict[int, int] = {}  # the task's action for each of the agent's
         self._optimum_holds = True
+        extremes = float(core.mdp._rewards.min()), float(core.mdp._rewards.max())
+        if any(changes_rewards(each, extremes) for each in wrappers_of(env)):
+            self._give_up("changes the rewards")
 
     @property
     def cumulative_regret(self) -> float:
+        """The sum of `regrets`."""
         return math.fsum(self.regrets)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Reset the environment; an unfinished episode leaves no record."""
         self._rewards = []
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Step the environment, and record the episode if this step ends it."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         # The environment's own record is right whatever the wrappers in between did to the actions.
         states, actions = self._core._path, self._core._actions
@@ -67,10 +71,7 @@ class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
             return observation, reward, terminated, truncated, info
         self._rewards.append(np.asarray(reward, dtype=float).sum().item())
         if self._optimum_holds and (change := self._change_seen(action, ended)):
-            self._optimum_holds = False
-            self.regrets[:] = [math.nan] * len(self.regrets)
-            advice = "so the optimal value is unknown and regrets are NaN; `returns` holds the played returns"
-            warnings.warn(f"a wrapper inside RecordRegret {change}, {advice}", stacklevel=2)
+            self._give_up(change)
         if ended:
             gaps = (
                 self._gaps[np.arange(len(actions)), states[:-1], actions] if self._optimum_holds else np.nan
@@ -79,6 +80,12 @@ class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
             self.returns.append(math.fsum(self._rewards))
             info = {**info, "regret": self.regrets[-1]}
         return observation, reward, terminated, truncated, info
+
+    def _give_up(self, change: str) -> None:
+        self._optimum_holds = False
+        self.regrets[:] = [math.nan] * len(self.regrets)
+        advice = "so the optimal value is unknown and regrets are NaN; `returns` holds the played returns"
+        warnings.warn(f"a wrapper inside RecordRegret {change}, {advice}", stacklevel=3)
 
     def _change_seen(self, action: Any, ended: bool) -> str | None:
         """How the latest step shows that the agent faces another task than the one that was planned."""
@@ -90,9 +97,8 @@ class RecordRegret(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if not math.isclose(self._rewards[-1], core._reward, rel_tol=REWARD_ROUNDING):
             return "changes the rewards"
         if isinstance(self.action_space, gym.spaces.Discrete):
-            if self._taken_for.setdefault(int(action), core._actions[-1]) != core._actions[-1]:
-                return "gives one action several meanings"
+            has_two_meanings = self._taken_for.setdefault(int(action), core._actions[-1]) != core._actions[-1]
             untried = self.action_space.n - len(self._taken_for)
-            if len(set(self._taken_for.values())) + untried < core.mdp.n_actions:
-                return "leaves out some actions"
+            if has_two_meanings or len(set(self._taken_for.values())) + untried < core.mdp.n_actions:
+                return "does more than rename the actions"
         return None

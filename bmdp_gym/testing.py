@@ -27,6 +27,10 @@ def check_emission(
         n_states: how many states it must show; by default its `n_states` attribute, or 2 if it has none.
         horizon: it must accept levels from 0 to this.
         max_error: if given, `decoding_error` must not exceed it.
+
+    Raises:
+        AssertionError: the emission breaks a rule.
+        ValueError: an argument is out of range.
     """
     for name in ("space", "initial", "sample"):
         _require(hasattr(emission, name), f"an emission needs `{name}`")

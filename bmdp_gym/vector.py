@@ -65,17 +65,31 @@ class BlockMDPVectorEnv(VectorEnv):
 
     @property
     def optimal_value(self) -> float:
+        """The largest expected return over the whole horizon, exactly."""
         return self._single.optimal_value
 
     @property
     def uniform_value(self) -> float:
+        """The expected return of uniformly random actions over the whole horizon, exactly."""
         return self._single.uniform_value
 
     def batch(self, n: int, seed: int | np.random.Generator | None = None) -> Any:
+        """`n` separate copies, as in `BlockMDPEnv.batch`."""
         return self._single.batch(n, seed)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """`seed` is an integer, or a list of them that together seed the one generator of all copies."""
+        """Start an episode in every copy.
+
+        Args:
+            seed: an integer, or a list of them that together seed the one generator of all copies.
+            options: ignored, but for a "reset_mask", which must select every copy.
+
+        Returns:
+            Observations [num_envs, ...], and `info` with "latent_state" and "level", each [num_envs].
+
+        Raises:
+            ValueError: the mask leaves out a copy.
+        """
         if options and not np.all(options.get("reset_mask", True)):
             raise ValueError(
                 "these copies reset together; for a partial reset_mask use vectorization_mode='sync'"
@@ -88,6 +102,18 @@ class BlockMDPVectorEnv(VectorEnv):
         return self._shown(self._batch.reset()), self._info()
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Take one action in each copy.
+
+        Args:
+            actions: integers, [num_envs].
+
+        Returns:
+            Observations [num_envs, ...]; rewards, terminations and truncations, each [num_envs]; and `info`.
+
+        Raises:
+            ResetNeeded: no episodes are under way, and autoreset does not start them.
+            ValueError: the actions have another shape or type, or one is not the task's.
+        """
         batch, n = self._batch, self.num_envs
         if self._np_random is not batch.rng:
             batch.redraw_future(self.np_random)

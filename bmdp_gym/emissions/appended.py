@@ -22,11 +22,13 @@ class Appended:
         self.space = float_box(lows, highs, len(lows))
 
     def initial(self, n: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+        """The inner emission's carry for `n` copies, and the first exogenous values [n, k]."""
         return self.inner.initial(n, rng), self._start(n, rng)
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Observations [n, d] for states [n] at levels [n], and the carry after one exogenous step."""
         inner_carry, values = carry
         signal, inner_carry = self.inner.sample(states, levels, inner_carry, rng)
         observations = np.concatenate([signal, self._show(values, rng)], axis=1, dtype=np.float32)

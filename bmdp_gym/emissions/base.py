@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.limits import check_entries
+from bmdp_gym.limits import MAX_OBSERVATION_VALUES, check_entries
 
 
 @runtime_checkable
@@ -37,6 +37,7 @@ class Memoryless:
     n_states: int
 
     def initial(self, n: int, rng: np.random.Generator) -> None:
+        """None, as there is nothing to carry from step to step."""
         return None
 
 
@@ -52,6 +53,7 @@ class Additive(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Observations [n, d] for states [n] at levels [n], and the carry as it came."""
         return self._draw(states, levels, rng), carry
 
     def _draw(self, states: np.ndarray, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -62,7 +64,7 @@ class Additive(Memoryless):
 
 def float_box(low: ArrayLike, high: ArrayLike, shape: int | tuple[int, ...]) -> gym.spaces.Box:
     """A float32 box; a coordinate of no width is widened, since Gymnasium warns of those."""
-    check_entries("an observation", *np.atleast_1d(shape), entry_bytes=4)
+    check_entries("an observation", *np.atleast_1d(shape), limit=MAX_OBSERVATION_VALUES, entry_bytes=4)
     lows, highs = np.full(shape, low, dtype=np.float32), np.full(shape, high, dtype=np.float32)
     flat = highs <= lows
     highs[flat] = np.maximum(lows[flat] + 1, np.nextafter(lows[flat], np.float32(np.inf)))
@@ -92,15 +94,18 @@ class Wrapped:
         self.n_states = getattr(inner, "n_states", None)
 
     def initial(self, n: int, rng: np.random.Generator) -> Any:
+        """The inner emission's carry for `n` copies."""
         return self.inner.initial(n, rng)
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Transformed observations [n, ...] for states [n] at levels [n], and the next carry."""
         observations, carry = self.inner.sample(states, levels, carry, rng)
         return self.transform(observations, levels), carry
 
     def transform(self, observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """What the inner emission's observations [n, ...] at levels [n] become."""
         raise NotImplementedError
 
 

@@ -67,6 +67,7 @@ class Dataset(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Random rows [n, ...] of `X` for states [n] at levels [n], and the carry as it came."""
         offsets = (rng.random(len(states)) * self._counts[states]).astype(np.int64)
         return self.rows.take(self._starts[states] + offsets, axis=0), carry
 

@@ -21,11 +21,19 @@ class Digits(Memoryless):
     """An 8×8 image, flattened, with values from 0 to 16, of the digit that `instance` gives the state.
 
     Beyond ten states each state is a number of several digits, shown as that many images; `codes`
-    [S, digits] holds them. `split="test"` shows the 30% of each digit's images that "train" never does.
+    [S, digits] holds them. The data is by E. Alpaydin and C. Kaynak (UCI Machine Learning Repository).
+
+    Args:
+        n_states: the states to show.
+        split: "test" shows the 30% of each digit's images that "train" never does.
+        instance: seeds which digits show each state.
+
+    Raises:
+        ValueError: an argument is out of range.
     """
 
     def __init__(self, n_states: int, *, split: str = "train", instance: int = 0) -> None:
-        if split not in ("train", "test"):
+        if not isinstance(split, str) or split not in ("train", "test"):
             raise ValueError(f"split must be 'train' or 'test', got {split!r}")
         self.n_states, self.split, self.instance = integer("n_states", n_states, 1), split, instance
         places = len(str(self.n_states - 1))
@@ -38,6 +46,7 @@ class Digits(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Images [n, 64 * digits] for states [n] at levels [n], and the carry as it came."""
         images, _ = self.images.sample(self.codes[states].ravel(), levels, None, rng)
         return images.reshape(len(states), -1), carry
 

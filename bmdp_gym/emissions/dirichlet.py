@@ -12,7 +12,15 @@ CONCENTRATIONS = np.array([1.0, 1.5, 2.0, 3.0, 5.0, 8.0])  # at least 1, so no s
 
 
 class Dirichlet(Memoryless):
-    """Positive shares that sum to 1; each state has its own `concentrations` [S, d], drawn by `instance`."""
+    """Positive shares that sum to 1; each state has its own `concentrations` [S, d], drawn by `instance`.
+
+    Args:
+        n_states: the states to show; d grows with them until the Bayes error is under 0.01%.
+        instance: seeds the concentrations.
+
+    Raises:
+        ValueError: an argument is out of range, or the emission is too large.
+    """
 
     def __init__(self, n_states: int, *, instance: int = 0) -> None:
         # All states have the same total concentration, so the affinity is a product over coordinates.
@@ -26,9 +34,10 @@ class Dirichlet(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Shares [n, d] for states [n] at levels [n], and the carry as it came."""
         weights = rng.standard_gamma(self.concentrations[states])
         return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32), carry
 
     def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
-        """Up to a term that all states share."""
+        """Scores [n, S] of observations [n, d] that order the states as their likelihoods do."""
         return np.log(observations) @ self.concentrations.T

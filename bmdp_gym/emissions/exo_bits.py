@@ -44,11 +44,13 @@ class ExoBits:
         self.space = float_box(-reach, reach, self.matrix.shape[1])
 
     def initial(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """The exogenous bits of `n` copies, as booleans [n, exo_bits]."""
         return rng.random((n, self.exo_bits)) < 0.5
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Observations [n, d] for states [n] at levels [n], and the bits after one step."""
         unmixed, rows = normal((len(states), len(self.matrix)), self.noise, rng), np.arange(len(states))
         unmixed[rows, states] += 1
         unmixed[rows, self.n_states + levels] += self.observe_level

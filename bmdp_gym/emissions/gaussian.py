@@ -21,16 +21,24 @@ class _Spherical(Additive):
         self.space = float_box(means.min() - reach, means.max() + reach, self.dim)
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The noise [n, d] for levels [n]."""
         if self.cut < SIGMA_BOUND:
             return truncated_normal((len(levels), self.dim), self.noise, self.cut, rng)
         return normal((len(levels), self.dim), self.noise, rng)
 
 
 class Gaussian(_Spherical):
-    """The state's one-hot, padded with zeros to `dim`, plus N(0, noise²) on every dimension.
+    """The state's one-hot, padded with zeros, plus N(0, noise²) on every dimension (Feng et al. 2020).
 
-    `truncate=True` conditions each noise coordinate to lie within ±0.49, which makes the blocks
-    disjoint. A number conditions it to lie within that many standard deviations.
+    Args:
+        n_states: the states to show.
+        dim: the observation's length; at least `n_states`, which is the default.
+        noise: the standard deviation of the noise.
+        truncate: True conditions each noise coordinate to lie within ±0.49, which makes the blocks disjoint.
+            A number conditions it to lie within that many standard deviations.
+
+    Raises:
+        ValueError: an argument is out of range, or the emission is too large.
     """
 
     def __init__(
@@ -52,7 +60,17 @@ class Gaussian(_Spherical):
 
 
 class Embedding(_Spherical):
-    """A fixed random vector per state, with N(0, 1) coordinates drawn by `instance`, plus N(0, noise²)."""
+    """A fixed random vector per state, with N(0, 1) coordinates, plus N(0, noise²).
+
+    Args:
+        n_states: the states to show.
+        dim: the observation's length.
+        noise: the standard deviation of the noise.
+        instance: seeds the vectors, `means` [S, dim].
+
+    Raises:
+        ValueError: an argument is out of range, or the emission is too large.
+    """
 
     def __init__(self, n_states: int, dim: int = 32, *, noise: float = 0.1, instance: int = 0) -> None:
         shape = integer("n_states", n_states, 1), integer("dim", dim, 1)

@@ -19,7 +19,15 @@ def sylvester_rows(n: int) -> np.ndarray:
 class Hadamard(Additive):
     """The one-hots of state and level plus N(0, noise²), padded to a power of two, times a Hadamard matrix.
 
-    With `observe_level=False` the level's coordinates hold only their noise.
+    These are the observations of HOMER (Misra et al. 2020) and BRIEE (Zhang et al. 2022).
+
+    Args:
+        n_states, horizon: the task's size.
+        noise: the standard deviation of the noise, before the mixing.
+        observe_level: if false, the level's coordinates hold only their noise.
+
+    Raises:
+        ValueError: an argument is out of range, or the matrix is too large.
     """
 
     def __init__(
@@ -35,6 +43,7 @@ class Hadamard(Additive):
         self.space = float_box(-reach, reach, self.matrix.shape[1])
 
     def background(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The mixed noise and level, [n, d], for levels [n]."""
         unmixed = normal((len(levels), len(self.matrix)), self.noise, rng)
         if self.observe_level:
             unmixed[np.arange(len(levels)), self.n_states + levels] += 1

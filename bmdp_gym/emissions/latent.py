@@ -10,7 +10,14 @@ from bmdp_gym.emissions.base import Memoryless
 
 
 class Latent(Memoryless):
-    """The state itself, in `Discrete(n_states)`."""
+    """The state itself, in `Discrete(n_states)`.
+
+    Args:
+        n_states: the states to show.
+
+    Raises:
+        ValueError: `n_states` is not a positive integer.
+    """
 
     def __init__(self, n_states: int) -> None:
         self.n_states = integer("n_states", n_states, 1)
@@ -19,7 +26,9 @@ class Latent(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """A copy of the states [n], and the carry as it came."""
         return np.array(states, dtype=np.int64), carry
 
     def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        """Scores [n, S] of observations [n]: 0 for the state that each is, and -inf for the others."""
         return np.where(observations[:, None] == np.arange(self.n_states), 0.0, -np.inf)

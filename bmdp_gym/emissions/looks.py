@@ -28,10 +28,12 @@ class Looks:
         self.n_states = None if covered is None else covered // self.n_looks
 
     def initial(self, n: int, rng: np.random.Generator) -> Any:
+        """The inner emission's carry for `n` copies."""
         return self.inner.initial(n, rng)
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Observations [n, ...] of a random look for states [n] at levels [n], and the next carry."""
         looks = (rng.random(len(states)) * self.n_looks).astype(np.int64)
         return self.inner.sample(states * self.n_looks + looks, levels, carry, rng)

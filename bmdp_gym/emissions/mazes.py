@@ -38,17 +38,20 @@ class Mazes:
         self.space = float_box(0, 1, len(self._walls))
 
     def initial(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """The other walkers' cells in `n` copies, [n, n_mazes - 1]."""
         return rng.integers(len(self._moves), size=(n, self.n_mazes - 1))
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Bits [n, 121 * n_mazes] for states [n] at levels [n], and the other walkers' next cells."""
         bits, rows = self._walls[None].repeat(len(states), axis=0), np.arange(len(states))
         bits[rows, self._places[self.controlled, states]] = 1
         bits[rows[:, None], self._places[self._others, carry]] = 1
         return bits, self._moves[carry, (4 * rng.random(carry.shape)).astype(np.int64)]
 
     def log_likelihood(self, observations: np.ndarray) -> np.ndarray:
+        """Scores [n, S] of observations [n, d]: 0 for the state that each shows, and -inf for the others."""
         return np.where(observations[:, self._places[self.controlled, : self.n_states]] == 1, 0.0, -np.inf)
 
     def picture(self, observation: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 SIGMA_BOUND = 6.0  # boxes need finite bounds; one draw in 500 million lies beyond this
 BULK = 2048  # from here on, vectorised Box-Muller beats NumPy's one-at-a-time sampler
 MAX_SCALE = 1e12  # keeps observations and their squares within float32
+_LEAST, _MOST = (np.array(side * SIGMA_BOUND, np.float32) for side in (-1, 1))  # quicker than Python floats
 
 
 def normal(shape: tuple[int, int], scale: float, rng: np.random.Generator) -> np.ndarray:
@@ -12,7 +13,7 @@ def normal(shape: tuple[int, int], scale: float, rng: np.random.Generator) -> np
     size = shape[0] * shape[1]
     if size < BULK:
         draws = rng.standard_normal(shape, dtype=np.float32)
-        draws.clip(-SIGMA_BOUND, SIGMA_BOUND, out=draws)
+        draws.clip(_LEAST, _MOST, out=draws)
         draws *= scale
         return draws
     pairs = rng.random((2, (size + 1) // 2), dtype=np.float32)

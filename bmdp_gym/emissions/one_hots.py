@@ -15,8 +15,18 @@ class OneHotRows:
     def __init__(self, n: int, dim: int) -> None:
         self.shape = n, dim
 
-    def __getitem__(self, state: int) -> np.ndarray:
-        return self.take(np.array([state]))[0]
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        if isinstance(index, tuple):
+            return np.asarray(self)[index]
+        states = np.arange(len(self))[index]
+        return self.take(states.ravel()).reshape(*states.shape, self.shape[1])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        check_entries("the emission's means", *self.shape, entry_bytes=4)
+        return np.eye(*self.shape, dtype=np.float32)
 
     def take(self, states: np.ndarray, axis: int = 0) -> np.ndarray:
         rows = np.zeros((len(states), self.shape[1]), dtype=np.float32)

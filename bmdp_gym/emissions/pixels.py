@@ -45,6 +45,7 @@ class Pixels(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Frames [n, height, width, channels] for states [n] at levels [n], and the carry as it came."""
         return self.expose(self.pictures[states], rng), carry
 
     def expose(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:

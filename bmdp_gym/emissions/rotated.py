@@ -15,7 +15,15 @@ def orthonormal_rows(n: int, dim: int, rng: np.random.Generator) -> np.ndarray:
 
 
 class Rotated(Wrapped):
-    """Any vector emission, times an orthogonal matrix drawn by `instance`."""
+    """Any vector emission, times a fixed orthogonal `matrix` [d, d].
+
+    Args:
+        inner: an emission of vectors of at most 4,096 values.
+        instance: seeds the matrix.
+
+    Raises:
+        ValueError: `inner` does not emit vectors, or they are too long.
+    """
 
     def __init__(self, inner: Emission, *, instance: int = 0) -> None:
         space = vector_space(inner, "a rotation (rotate=True)")
@@ -26,4 +34,5 @@ class Rotated(Wrapped):
         super().__init__(inner, float_box(-reach, reach, dim))
 
     def transform(self, observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Observations [n, d], rotated."""
         return observations.astype(np.float32, copy=False) @ self.matrix

@@ -65,6 +65,7 @@ class Scene:
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Frames [n, height, width, 3] for states [n] at levels [n], and the sprites after one move."""
         frames = self.pictures[states]
         if self.sprites.count:
             self._paint(frames, states, carry)

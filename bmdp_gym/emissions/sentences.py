@@ -65,11 +65,13 @@ class Sentences:
         self.space = gym.spaces.Text(longest, charset=CHARACTERS)
 
     def initial(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """The first remarks of `n` copies, as indices [n, n_remarks]."""
         return rng.integers(len(REMARKS), size=(n, self.n_remarks))
 
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Strings [n] for states [n] at levels [n], and the next remarks."""
         rows = zip(states.tolist(), carry.tolist(), rng.random((len(states), 5)).tolist(), strict=True)
         texts = np.array([self._text(*row) for row in rows], dtype=object)
         coins, fresh = rng.random((2, *carry.shape))

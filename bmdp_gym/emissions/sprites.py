@@ -54,9 +54,9 @@ class Sprites:
         integer("sprite_brightness", self.brightness, 1, 255)
         integer("sprite_speed", self.speed, 0, 10_000)
         if not isinstance(self.shapes, list | tuple) or not self.shapes:
-            raise ValueError(f"shapes must be a list of names, got {self.shapes!r}")
+            raise ValueError(f"sprite_shapes must be a list of names, got {self.shapes!r}")
         for shape in self.shapes:
-            one_of("a shape", shape, SHAPES)
+            one_of("each of sprite_shapes", shape, SHAPES)
 
     def palette(self, avoided: np.ndarray) -> np.ndarray:
         """Colours of this brightness, uint8 [k, 3], that differ in hue or saturation from `avoided` [3]."""

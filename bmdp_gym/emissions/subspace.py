@@ -12,7 +12,18 @@ from bmdp_gym.limits import check_entries
 
 
 class Subspace(Memoryless):
-    """N(0, 1) weights on the state's orthonormal basis, `bases` [S, rank, dim], plus N(0, noise²)."""
+    """N(0, 1) weights on the state's orthonormal basis, `bases` [S, rank, dim], plus N(0, noise²).
+
+    Args:
+        n_states: the states to show.
+        dim: the observation's length.
+        rank: the dimension of each state's subspace, below `dim`.
+        noise: the standard deviation of the noise.
+        instance: seeds the bases.
+
+    Raises:
+        ValueError: an argument is out of range, or the emission is too large.
+    """
 
     def __init__(
         self, n_states: int, dim: int = 32, *, rank: int = 4, noise: float = 0.02, instance: int = 0
@@ -29,6 +40,7 @@ class Subspace(Memoryless):
     def sample(
         self, states: np.ndarray, levels: np.ndarray, carry: Any, rng: np.random.Generator
     ) -> tuple[np.ndarray, Any]:
+        """Points [n, dim] for states [n] at levels [n], and the carry as it came."""
         draws = normal((len(states), self.rank + self.dim), 1.0, rng)
         points = (draws[:, None, : self.rank] @ self.bases[states])[:, 0]
         return points + self.noise * draws[:, self.rank :], carry

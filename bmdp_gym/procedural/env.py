@@ -3,10 +3,11 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from bmdp_gym.arguments import flag
+from bmdp_gym.arguments import flag, one_of
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emissions.named import UnknownOption, is_latent
 from bmdp_gym.env import BlockMDPEnv
+from bmdp_gym.outline import outline_then_task
 from bmdp_gym.procedural.latent import TaskRecipe
 from bmdp_gym.procedural.rich import RichRecipe
 from bmdp_gym.procedural.vectors import Recipe
@@ -39,7 +40,7 @@ class ProceduralEnv(BlockMDPEnv):
         emission: Emission | str | None = None,
         **options: Any,
     ) -> None:
-        recipe = RECIPES[preset].draw(instance)
+        recipe = RECIPES[one_of("preset", preset, RECIPES)].draw(instance)
         is_skyline = is_latent(emission)
         factors = [each.name for each in fields(recipe if emission is None or is_skyline else TaskRecipe)]
         changes = {name: options.pop(name) for name in factors if name in options}
@@ -48,12 +49,11 @@ class ProceduralEnv(BlockMDPEnv):
         if observe_level is not None or is_skyline:
             changes["observe_level"] = observe_level is not None and flag("observe_level", observe_level)
         self.recipe = recipe = replace(recipe, **changes)
-        mdp = recipe.mdp()
-        if emission is None:
-            emission = recipe.emission(mdp, instance)
-        else:
+        if emission is not None:
             options["observe_level"] = recipe.observe_level
         try:
-            super().__init__(mdp, emission, instance=instance, **options)
+            for mdp in outline_then_task(lambda steps: replace(recipe, horizon=steps).mdp(), recipe.horizon):
+                shown = recipe.emission(mdp, instance) if emission is None else emission
+                super().__init__(mdp, shown, instance=instance, **options)
         except UnknownOption as error:
             raise TypeError(f"{error}; {preset} takes {', '.join(factors)}, emission, render_mode") from None

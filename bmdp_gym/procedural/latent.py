@@ -9,6 +9,7 @@ from bmdp_gym import planning, tasks
 from bmdp_gym.arguments import integer, number, one_of, typed
 from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.procedural.draws import coin, count, pick
+from bmdp_gym.tasks.maze import MAX_SIZE
 
 TASKS = ("lock", "diabolical", "rooms", "random")
 MOST_STARTS = 8  # but for the diabolical lock, which may start anywhere
@@ -62,7 +63,8 @@ class TaskRecipe:
             if math.isqrt(n_states) ** 2 != n_states or self.n_actions != 4:
                 given = f"n_states={n_states}, n_actions={self.n_actions!r}"
                 raise ValueError(f"rooms need a square number of states and 4 actions, got {given}")
-            return tasks.rooms(self.horizon, size=math.isqrt(n_states), **options)
+            size = math.isqrt(integer("n_states, in rooms,", n_states, 4, MAX_SIZE**2))
+            return tasks.rooms(self.horizon, size=size, **options)
         options["n_actions"] = self.n_actions
         if task == "random":
             return tasks.random_mdp(self.horizon, n_states=n_states, **options)

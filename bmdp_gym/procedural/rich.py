@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_gym.arguments import instance_rng, integer
+from bmdp_gym.arguments import instance_rng, integer, one_of
 from bmdp_gym.emissions import Emission, Scene, Sentences, Sprites, make_emission
 from bmdp_gym.emissions.pixels import CELL, FLOOR, GOAL, WALL, marker_pictures
 from bmdp_gym.emissions.scene import MAX_FRAME, resized
@@ -50,7 +50,11 @@ class RichRecipe(TaskRecipe):
 
 @dataclass(frozen=True)
 class TextRecipe(RichRecipe):
-    """An instance that is told in text. The factors are the arguments of `emissions.Sentences`."""
+    """An instance that is told in text.
+
+    Attributes:
+        wording, n_names, n_phrasings, n_remarks, remark_redraw: as in `emissions.Sentences`.
+    """
 
     wording: str
     n_names: int
@@ -99,7 +103,9 @@ class PictureRecipe(RichRecipe):
         else:
             for old, new in ((FLOOR, floor), (WALL, wall), (GOAL, np.subtract(255, marker))):
                 backdrop[(mdp.backdrop == old).all(axis=2)] = new
-        shape = stamp(self.marker, integer("marker_size", self.marker_size, 3, CELL))
+        shape = stamp(
+            one_of("marker", self.marker, SHAPES), integer("marker_size", self.marker_size, 3, CELL)
+        )
         frame = integer("frame", self.frame, side * CELL // 2, MAX_FRAME)
         return Scene(
             resized(marker_pictures(side * side, backdrop, shape, marker)[cells], frame),

@@ -6,6 +6,7 @@ import numpy as np
 
 from bmdp_gym.arguments import instance_rng, integer, number, one_of
 from bmdp_gym.emissions import Distracted, Drifting, Emission, FlippingBits, Looks, make_emission
+from bmdp_gym.emissions.distracted import MAX_CHAINS
 from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.procedural.draws import amount, coin, count, pick, two_digits
 from bmdp_gym.procedural.latent import TaskRecipe, draw_task
@@ -104,7 +105,7 @@ class Recipe(TaskRecipe):
         )
 
     def _among_exogenous(self, shown: Emission, spread: float) -> Emission:
-        n_exogenous = integer("n_exogenous", self.n_exogenous, 0)
+        n_exogenous = integer("n_exogenous", self.n_exogenous, 0, MAX_CHAINS)
         n_drifting = min(integer("n_drifting", self.n_drifting, 0), n_exogenous)
         n_discrete = n_exogenous - n_drifting
         height, rate = spread * number("loudness", self.loudness, 0), number("rate", self.rate, 0, 1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bmdp_gym.arguments import check_size, instance_rng, integer
+from bmdp_gym.limits import MAX_HORIZON
 from bmdp_gym.mdp import LatentMDP
 from bmdp_gym.successors import Successors
 
@@ -21,7 +22,8 @@ def chain_lock(horizon: int | None = None, *, n_states: int = 20, instance: int 
         ValueError: an argument is out of range, or the task is too large.
     """
     n = integer("n_states", n_states, 2)
-    horizon = 2 * n if horizon is None else horizon
+    if horizon is None:
+        horizon = 2 * integer("n_states, at the default horizon,", n, 2, MAX_HORIZON // 2)
     check_size(horizon, n, 2, stationary=True, outcomes=1)
     advances = instance_rng(instance, "task").integers(2, size=(n, 1)) == np.arange(2)
     ahead = advances * (np.arange(1, n + 1)[:, None] % n)

@@ -48,8 +48,10 @@ def test_copies_have_the_single_environments_distribution(env_id):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("emission", ["gaussian", "latent"])
-def test_a_chance_free_task_equals_gymnasiums_own_vectorisation(mode, emission):
+@pytest.mark.parametrize("limit", [None, -1, 2, 4, 5])
+def test_a_chance_free_task_equals_gymnasiums_own_vectorisation(mode, emission, limit):
     options = {"id": "BMDP-DeepSea-v0", "num_envs": 3, "horizon": 4, "noise": 0, "emission": emission}
+    options |= {"max_episode_steps": limit, "disable_env_checker": True}
     ours = gym.make_vec(autoreset_mode=mode, **options)
     theirs = gym.make_vec(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
     assert ours.metadata["autoreset_mode"] is mode
@@ -93,6 +95,14 @@ def test_per_copy_wrappers_work_in_sync_mode():
     envs = gym.make_vec("BMDP-Lock-v0", 2, "sync", wrappers=[bmdp_gym.RecordRegret], horizon=1)
     envs.reset(seed=0)
     assert envs.step(optimal_policy(envs.get_attr("mdp")[0])[0, [0, 0]])[4]["regret"].tolist() == [0, 0]
+
+
+def test_a_time_limit_survives_the_spec():
+    single = gym.make("BMDP-Lock-v0", max_episode_steps=2)
+    for spec in (gym.make_vec("BMDP-Lock-v0", 2, max_episode_steps=2).spec, single.spec):
+        envs = gym.make_vec(spec, 2)
+        envs.reset(seed=0)
+        assert [envs.step([0, 0])[3].all() for _ in range(2)] == [False, True]
 
 
 def test_misuse_names_its_cause():

@@ -1,0 +1,25 @@
+"""Learning that an environment cannot fit before its task's tables are built."""
+
+import copy
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any
+
+from bmdp_gym.arguments import integer
+from bmdp_gym.limits import MAX_HORIZON
+from bmdp_gym.mdp import LatentMDP
+
+LONG_HORIZON = 1000  # a shorter task is built in about the time that its outline would take
+
+
+def outline_then_task(build: Callable[[Any], LatentMDP], horizon: Any) -> Iterator[LatentMDP]:
+    """The task that `build(horizon)` gives; before a long one, a stand-in that only has its sizes.
+
+    An environment that is set up on each in turn refuses its emission or its episodes at the stand-in.
+    """
+    if isinstance(horizon, Integral) and int(horizon) > LONG_HORIZON:
+        outline = copy.copy(build(1))
+        outline.horizon = integer("horizon", horizon, 1, MAX_HORIZON)
+        if outline.n_states == build(2).n_states:  # those of deep sea grow with the horizon
+            yield outline
+    yield build(horizon)
