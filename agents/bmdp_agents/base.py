@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from numbers import Real
-from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from bmdp_agents import saving
-from bmdp_agents.arguments import optional_number, whole_number
+from bmdp_agents.arguments import finite_number, flag, optional_number
 from bmdp_agents.experience.levels import LevelReader, LevelTable, carried_levels
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
 from bmdp_agents.running.callbacks import Callbacks
@@ -20,30 +18,34 @@ from bmdp_agents.running.envs import EnvShape, as_env
 from bmdp_agents.running.reporting import LogWriter, ProgressBar
 from bmdp_agents.running.sb3 import SB3Model
 from bmdp_agents.running.stepping import make_collector
+from bmdp_agents.saving.archive import File
 from bmdp_agents.saving.loader import loader
 from bmdp_agents.saving.schema import saved
 
 Horizon = int | Literal["auto"] | None
 
 
-@saved("agent", "horizon n_actions discount seed env_seed rng _shape _reader _levels _progress")
+@saved("agent", "horizon n_actions discount seed env_seed max_return rng _shape _reader _levels _progress")
 class Agent(SB3Model):
     """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`.
 
     Args:
-        env: A Gymnasium environment, a vector environment or an id, with `Discrete` actions.
+        env: A Gymnasium environment, a vector environment or an id. Its actions are `Discrete`, or
+            `MultiDiscrete` or `MultiBinary` with at most 4,096 combinations.
         horizon: "auto" reads the environment's. With None, the task is stationary.
         discount: Applies to a stationary task only.
+        max_return: The best possible expected return, where it is known. The learner finds it in its spec.
         seed: Seeds the agent.
         env_seed: Seeds the resets. By default it is derived from `seed`.
 
     Raises:
-        ValueError: If a space is not supported, or a number is out of range.
+        ValueError: If a space is not supported, a number is out of range, or an episode would not fit.
     """
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
-    _unsaved = ("env", "_logger", "_logs")
+    _unsaved = ("env", "_logger", "_logs", "_vec_env")
     env: Any = None
+    max_return: float | None
 
     def __init__(
         self,
@@ -51,19 +53,18 @@ class Agent(SB3Model):
         *,
         horizon: Horizon = "auto",
         discount: float = 0.99,
+        max_return: float | None = None,
         seed: int | None = None,
         env_seed: int | None = None,
     ) -> None:
         self.env = as_env(env)
         self._shape = EnvShape(self.env, horizon, self._keeps_discrete)
-        self._reader, self.horizon, self.n_actions = (
-            self._shape.reader,
-            self._shape.horizon,
-            self._shape.n_actions,
-        )
+        self._reader = self._shape.reader
+        self.horizon, self.n_actions = self._shape.horizon, self._shape.n_actions
         if not isinstance(discount, Real) or not (0 < discount < 1 or (self.horizon and discount == 1)):
             raise ValueError(f"discount must be above 0 and, with no horizon, below 1, not {discount!r}")
         self.discount: float = 1.0 if self.horizon else float(discount)
+        self.max_return = None if max_return is None else finite_number("max_return", max_return)
         self.seed = optional_number("seed", seed)
         own_seeds, env_seeds, level_seeds = np.random.SeedSequence(self.seed).spawn(3)
         self.rng: np.random.Generator = np.random.default_rng(own_seeds)
@@ -82,7 +83,8 @@ class Agent(SB3Model):
         *,
         episodes: int | None = None,
         progress_bar: bool = False,
-        log_interval: int = 10,
+        log_interval: int | None = 10,
+        reset_num_timesteps: bool = False,
     ) -> Self:
         """Take this many further steps or episodes, whichever comes first.
 
@@ -93,7 +95,9 @@ class Agent(SB3Model):
             episodes: The number of episodes.
             progress_bar: Whether to show one.
             log_interval: A logger given to `set_logger` is written to after this many episodes or, on a
-                stationary task, segments.
+                stationary task, segments. None writes nothing.
+            reset_num_timesteps: Whether the counts of steps and episodes start again from 0. What was
+                learned is kept either way.
 
         Raises:
             ValueError: If there is no count or no environment, or the environment gives an invalid step.
@@ -103,11 +107,14 @@ class Agent(SB3Model):
         episodes = optional_number("episodes", episodes)
         if steps is None and episodes is None and type(self)._finished is Agent._finished:
             raise ValueError("Say how long to learn: learn(total_timesteps) or learn(episodes=...)")
-        interval = whole_number("log_interval", log_interval, least=1) if self._logs else 0
+        interval = optional_number("log_interval", log_interval, least=1) if self._logs else None
+        progress_bar = flag("progress_bar", progress_bar)
         if self.env is None:
             raise ValueError(
                 "The agent has no environment to learn from: use load(path, env) or set_env(env)"
             )
+        if flag("reset_num_timesteps", reset_num_timesteps):
+            self._progress.reset_counts()
         on_update: list[Callable[[], None]] = []
         goal = Goal(
             math.inf if steps is None else self.num_timesteps + steps,
@@ -117,6 +124,7 @@ class Agent(SB3Model):
         player = Player(self._act, self._learn_from, self._finished)
         collector = make_collector(self.env, self._shape, player, self._progress, goal)
         with goal.interrupt, ExitStack() as stack:
+            stack.callback(goal.drop_listeners)
             if progress_bar:
                 on_update.append(stack.enter_context(ProgressBar(self._progress, steps, episodes)).on_update)
             if interval:
@@ -155,22 +163,44 @@ class Agent(SB3Model):
                     self._require_no_level(row, self.horizon)
             actions = self._greedy(rows, np.maximum(levels, 0))
             state = (np.where(levels == NONE, NONE, levels + 1),)
-        actions = np.asarray(actions, np.int64) + self._shape.first_action
+        actions = self._shape.actions.many_to_env(actions)
         return (actions if batched else actions[0]), state
 
     def set_env(self, env: Any) -> None:
-        """Go on learning from another environment with the same spaces and horizon."""
+        """Go on learning from another environment with the same spaces and horizon.
+
+        Raises:
+            ValueError: If they differ.
+        """
         env = as_env(env)
         self._shape.require(env)
         self.env = env
 
-    def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:
-        """Write a zip file, adding ".zip" to a name with no suffix. See `saving.read_metadata`."""
+    def save(self, path: File, metadata: dict[str, Any] | None = None) -> Any:
+        """Write a zip file, and return its `Path` or the file object.
+
+        Args:
+            path: A name, which gets ".zip" if it has no suffix, or a binary file object.
+            metadata: JSON data for `saving.read_metadata`.
+
+        Raises:
+            OSError: If the file cannot be written. An earlier file of that name stays whole.
+            TypeError: If a part cannot be saved without pickle.
+        """
         return saving.save(self, path, metadata)
 
     @loader
-    def load(cls: Any, path: str | PathLike[str], env: Any = None, **parts: Any) -> Any:
-        """A saved agent; `env` is for learning on. Pass an own `learner`, `decoder` or `features` again."""
+    def load(cls: Any, path: File, env: Any = None, **parts: Any) -> Any:
+        """A saved agent. Called on an instance, this also loads into it.
+
+        Args:
+            path: A name, with or without ".zip", or a binary file object.
+            env: The environment to go on learning from.
+            **parts: Your own `learner`, `decoder` or `features`, passed again.
+
+        Raises:
+            ValueError: If the file is damaged or foreign, a part is missing, or `env` has other spaces.
+        """
         agent = saving.load(path, cls, parts)
         if env is not None:
             agent.set_env(env)
@@ -206,7 +236,7 @@ class Agent(SB3Model):
         """Runs after `load`, once the user's own parts are back in place."""
 
     def _spec(self, n_states: int) -> TabularSpec:
-        return TabularSpec(n_states, self.n_actions, self.horizon, self.discount)
+        return TabularSpec(n_states, self.n_actions, self.horizon, self.discount, max_return=self.max_return)
 
     def _learn_from(self, trajectory: Trajectory, copy: int) -> None:
         if self.horizon:

@@ -11,12 +11,19 @@ from bmdp_agents.protocols import Array, Episode, LearnerFactory, TabularLearner
 from bmdp_agents.running.learner_slot import LearnerSlot
 from bmdp_agents.saving.schema import saved
 
-MAX_TABLE_ENTRIES = 10**8  # levels × states × actions: 800 MB for one table of floats
-
 
 @saved("tabular-agent", "n_states _slot")
 class TabularAgent(Agent):
-    """Runs `learner` on `Discrete` observations. Any others are hashed into `table_size` states."""
+    """Runs `learner` on `Discrete` observations. Any others are hashed into `table_size` states.
+
+    Args:
+        env: As for `Agent`, like `horizon`, `discount`, `max_return`, `seed` and `env_seed`.
+        learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
+        table_size: The number of states, where observations are hashed.
+
+    Raises:
+        ValueError: If a name is unknown, a number is out of range, or the learner's table would not fit.
+    """
 
     _keeps_discrete = True
 
@@ -28,19 +35,20 @@ class TabularAgent(Agent):
         horizon: Horizon = "auto",
         discount: float = 0.99,
         table_size: int = 1024,
+        max_return: float | None = None,
         seed: int | None = None,
         env_seed: int | None = None,
     ) -> None:
-        super().__init__(env, horizon=horizon, discount=discount, seed=seed, env_seed=env_seed)
+        super().__init__(
+            env, horizon=horizon, discount=discount, max_return=max_return, seed=seed, env_seed=env_seed
+        )
         self.n_states = self._reader.n_discrete or whole_number("table_size", table_size, least=1)
-        entries = (self.horizon or 1) * self.n_states * self.n_actions
-        if entries > MAX_TABLE_ENTRIES:
-            raise ValueError(f"levels × states × actions is {entries:,}; the limit is {MAX_TABLE_ENTRIES:,}")
         self._slot = LearnerSlot(learner, self.rng)
         self._slot.rebuild(self._spec(self.n_states))
 
     @property
     def learner(self) -> TabularLearner:
+        """The tabular learner."""
         return self._slot.learner
 
     def decode(self, observations: Any, level: Any = 0) -> Any:

@@ -147,9 +147,7 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._recording = None  # stays so if the step is invalid, since the episode then has a gap
         row = shape.reader.read(observation)
-        ending = recording.add(
-            int(action) - shape.first_action, reward, row, terminated, truncated, shape.horizon
-        )
+        ending = recording.add(shape.actions.index(action), reward, row, terminated, truncated, shape.horizon)
         label, bonus = self._arrive(row, recording.steps if shape.horizon else 0)
         info = {**info, "decoded_state": label, "extrinsic_reward": reward}
         if bonus:

@@ -9,12 +9,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from bmdp_agents.arguments import optional_number
+from bmdp_agents.baselines.network_view import NetworkView
+from bmdp_agents.names import unknown
 from bmdp_agents.protocols import Array
 
 try:
     import stable_baselines3 as sb3
     import torch
-    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.callbacks import BaseCallback, CallbackList
     from stable_baselines3.common.logger import Logger
 except ImportError as error:
     raise ImportError("the deep baselines need Stable-Baselines3: pip install 'bmdp-gym[sb3]'") from error
@@ -32,47 +35,79 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "exploration_fraction": 0.3,
     },
 }
-PIXEL_MAX = 255
 
 
 class DeepAgent:
-    """One of `SETTINGS`' algorithms behind our `learn` and `predict`. `settings` go to its constructor.
+    """One of `SETTINGS`' algorithms behind our `learn` and `predict`.
 
     The network sees the flattened observation and, where the environment has a `horizon`, the level's
     one-hot. `.model` is the Stable-Baselines3 model.
+
+    Args:
+        env: A single Gymnasium environment.
+        algorithm: "PPO" (Schulman et al. 2017), "A2C" (Mnih et al. 2016) or "DQN" (Mnih et al. 2015).
+        seed: Seeds the model and the environment.
+        **settings: Go to the algorithm's constructor.
+
+    Raises:
+        ValueError: If the algorithm is unknown, or a space is not supported.
     """
 
     def __init__(self, env: gym.Env[Any, Any], algorithm: str, *, seed: int = 0, **settings: Any) -> None:
-        self._view = _NetworkView(env)
+        if algorithm not in SETTINGS:
+            raise unknown("algorithm", algorithm, SETTINGS)
+        self._view = NetworkView(env, only_discrete=algorithm == "DQN")
         self._callbacks: list[BaseCallback] = []
         self._random_states: tuple[Any, Any, Any] | None = None
         settings = {"policy": "MlpPolicy", "device": "cpu", **SETTINGS[algorithm], **settings}
         with self._own_globals():
-            self.model = getattr(sb3, algorithm)(env=self._view, seed=seed, **settings)
+            self.model = getattr(sb3, algorithm)(
+                env=self._view, seed=optional_number("seed", seed), **settings
+            )
         if not settings.keys() & {"verbose", "tensorboard_log"}:
             self.model.set_logger(Logger(None, []))  # the default leaves an empty folder behind each run
 
     def learn(self, total_timesteps: int | None = None, *, episodes: int | None = None) -> "DeepAgent":
-        """Take this many steps, rounded up to a whole rollout, or this many episodes."""
+        """Take this many steps, rounded up to a whole rollout, or this many episodes.
+
+        Raises:
+            ValueError: Unless exactly one count is given, as a whole number.
+        """
         if (total_timesteps is None) == (episodes is None):
             raise ValueError("give either total_timesteps or episodes")
-        callbacks = [*self._callbacks] if episodes is None else [*self._callbacks, _EpisodeBudget(episodes)]
-        steps = sys.maxsize if total_timesteps is None else total_timesteps
-        with self._own_globals():
-            self.model.learn(steps, callbacks, reset_num_timesteps=not self.model.num_timesteps)
+        steps, episodes = (
+            optional_number("total_timesteps", total_timesteps),
+            optional_number("episodes", episodes),
+        )
+        if not (steps or episodes):
+            return self
+        callbacks = CallbackList([*self._callbacks, *([_EpisodeBudget(episodes)] if episodes else [])])
+        cut_short = True
+        try:
+            with self._own_globals():
+                self.model.learn(
+                    steps or sys.maxsize, callbacks, reset_num_timesteps=not self.model.num_timesteps
+                )
+            cut_short = bool(episodes)
+        finally:
+            callbacks.locals.clear()  # they hold the callbacks, and that cycle would keep the model in memory
+            if cut_short:  # the model has not noted the last observation, so it must start with a reset
+                self.model.set_env(self.model.get_env(), force_reset=True)
         return self
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Array, tuple[Array]]:
-        """Actions for a batch of observations. `state` carries each copy's level."""
-        space = self._view.env.observation_space
-        rows = list(gym.vector.utils.iterate(gym.vector.utils.batch_space(space, 1), observation))
+    ) -> tuple[Any, tuple[Array]]:
+        """The action for one observation or a batch, and the `state` that carries each copy's level."""
+        rows, batched = self._view.reader.read_many(observation)
         levels = np.zeros(len(rows), dtype=int) if state is None else state[0]
         if episode_start is not None:
             levels = np.where(episode_start, 0, levels)
         inputs = np.stack([self._view.inputs(row, level) for row, level in zip(rows, levels, strict=True)])
-        return self.model.predict(inputs, deterministic=deterministic)[0], (levels + 1,)
+        actions, _ = self.model.predict(inputs, deterministic=deterministic)
+        if self._view.numbering:
+            actions = self._view.numbering.many_to_env(actions)
+        return (actions if batched else actions[0]), (levels + 1,)
 
     @contextmanager
     def _own_globals(self) -> Iterator[None]:
@@ -120,36 +155,3 @@ class _EpisodeBudget(BaseCallback):
     def _on_training_end(self) -> None:
         if self.schedule:
             self.model.exploration_schedule = self.schedule
-
-
-class _NetworkView(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        space = env.observation_space
-        pixels = (
-            isinstance(space, gym.spaces.Box) and space.dtype == np.uint8 and space.high.max() == PIXEL_MAX
-        )
-        self._scale = 1 / PIXEL_MAX if pixels else 1.0
-        self._width = gym.spaces.flatdim(space)
-        self._levels = (env.get_wrapper_attr("horizon") if env.has_wrapper_attr("horizon") else None) or 0
-        self._level = 0
-        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (self._width + self._levels,), np.float32)
-
-    def inputs(self, observation: Any, level: int) -> Array:
-        row = np.zeros(self._width + self._levels, np.float32)
-        row[: self._width] = (
-            np.asarray(gym.spaces.flatten(self.env.observation_space, observation)) * self._scale
-        )
-        if level < self._levels:
-            row[self._width + level] = 1
-        return row
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._level = 0
-        return self.inputs(observation, 0), info
-
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        observation, *outcome = self.env.step(action)
-        self._level += 1
-        return self.inputs(observation, self._level), *outcome  # type: ignore[return-value]

@@ -1,11 +1,10 @@
 """PCID: policy cover by inductive decoding (Du et al. 2019)."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from bmdp_agents.arguments import checked_levels, whole_number
+from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.pcid_decoding import REGRESSORS, LevelDecoder, Recipe
 from bmdp_agents.protocols import Array, Trajectory
@@ -26,12 +25,22 @@ class PCIDAgent(Agent):
         estimate transitions and rewards, and plan a policy to reach each new state
 
     After horizon × `episodes_per_level` episodes it plays the policy that is best for reward, and learns no
-    more. `regressor` is "linear" or "neural", with the L2 `penalty`. k-means starts with `n_states` clusters
-    and takes fewer until each has `min_cluster_size` points. Level 0 counts as one state.
+    more. Level 0 counts as one state. `penalty=0, whiten=False` is the method of Du et al. 2019, "Provably
+    Efficient RL with Rich Observations via Latent State Decoding". The defaults also part states that are
+    reached in nearly the same way, such as the lock's two live ones at switch=0.5.
 
-    With `whiten`, k-means sees the predictions' `n_states` − 1 leading principal directions at equal spread.
-    That and the penalty part states that are reached in nearly the same way, such as the lock's two live
-    ones at switch=0.5. `penalty=0, whiten=False` is the published method.
+    Args:
+        env: As for `Agent`, like `horizon`, `seed` and `env_seed`.
+        n_states: k-means starts with this many clusters.
+        regressor: "linear" or "neural".
+        penalty: The regressor's L2 penalty.
+        episodes_per_level: The episodes that each level is learned from.
+        whiten: Whether k-means sees the predictions' `n_states` − 1 leading principal directions at equal
+            spread.
+        min_cluster_size: k-means takes fewer clusters until each has this many points.
+
+    Raises:
+        ValueError: If there is no horizon, or a value has the wrong type or is out of range.
     """
 
     def __init__(
@@ -51,14 +60,13 @@ class PCIDAgent(Agent):
         super().__init__(env, horizon=horizon, seed=seed, env_seed=env_seed)
         if self.horizon is None:
             raise ValueError("PCIDAgent needs episodes of a known length: pass horizon=")
-        if regressor not in REGRESSORS:
+        if not isinstance(regressor, str) or regressor not in REGRESSORS:
             raise ValueError(f"regressor must be one of {', '.join(REGRESSORS)}, not {regressor!r}")
-        if not 0 <= penalty < math.inf:
-            raise ValueError(f"penalty must be finite and at least 0, not {penalty!r}")
+        penalty, whiten = finite_number("penalty", penalty, least=0), flag("whiten", whiten)
         self.n_states = whole_number("n_states", n_states, 1)
         self.episodes_per_level = whole_number("episodes_per_level", episodes_per_level, 1)
         min_cluster_size = whole_number("min_cluster_size", min_cluster_size, 1)
-        self.recipe = Recipe(regressor, float(penalty), self.n_states, min_cluster_size, bool(whiten))
+        self.recipe = Recipe(regressor, penalty, self.n_states, min_cluster_size, whiten)
         self._decoders = [LevelDecoder.single()]  # up to the level being explored
         self._transitions: list[Array] = []  # [S, A, S′] for each level before it
         self._rewards: list[Array] = []  # [S, A] likewise
@@ -110,7 +118,7 @@ class PCIDAgent(Agent):
         counts = np.zeros((n_pairs, 1))
         if going_on.any():
             following = np.array([step.observations[1] for step in self._steps], np.float64)[going_on]
-            targets = np.eye(n_pairs)[pairs[going_on]]
+            targets = (pairs[going_on, None] == np.arange(n_pairs)).astype(np.float64)
             there = self.recipe.fit(following, targets, self.rng)
             counts = targets.T @ np.eye(there.n_states)[there(following)]
         tries = np.maximum(np.bincount(pairs, minlength=n_pairs), 1)

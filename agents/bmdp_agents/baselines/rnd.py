@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from bmdp_agents.arguments import finite_number
 from bmdp_agents.baselines.deep import DeepAgent  # first: it says what to install if torch is missing
 
 # isort: split
@@ -20,10 +21,16 @@ INPUT_CLIP = 5.0  # standard deviations, as in the paper
 class RNDAgent(DeepAgent):
     """Adds to each reward `bonus` times how badly one network predicts a fixed random one on what came next.
 
-    As in the paper, inputs are standardised, and the error is divided by the spread of its discounted sums.
+    As in Burda et al. 2019, "Exploration by Random Network Distillation", inputs are standardised, and the
+    error is divided by the spread of its discounted sums.
+
+    Args:
+        env: As for `DeepAgent`, like `seed` and `settings`.
+        bonus: The weight of the error.
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, bonus: float = 0.5, seed: int = 0, **settings: Any) -> None:
+        bonus = finite_number("bonus", bonus)
         super().__init__(env, "PPO", seed=seed, **settings)
         with self._own_globals():
             self.novelty = Novelty(self.model.observation_space.shape[0], bonus)
@@ -46,6 +53,7 @@ class Novelty(BaseCallback):
         self.arrivals: list[Any] = []
 
     def errors(self, observations: Any) -> torch.Tensor:
+        """The squared prediction errors [n] on the network's inputs [n, features]."""
         scaled = (observations - self.input_moments.mean) / np.sqrt(self.input_moments.var + 1e-8)
         inputs = torch.as_tensor(scaled.clip(-INPUT_CLIP, INPUT_CLIP), dtype=torch.float32)
         return (self.predictor(inputs) - self.target(inputs)).square().mean(dim=1)

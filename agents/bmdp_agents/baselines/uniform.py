@@ -12,7 +12,11 @@ from bmdp_agents.saving.schema import saved
 
 @saved("random-agent", "_prediction_rng")
 class RandomAgent(Agent):
-    """Acts at random and learns nothing. Its "greedy" policy is random too."""
+    """Acts at random and learns nothing. Its "greedy" policy is random too.
+
+    Args:
+        env: As for `Agent`, like `horizon` and `seed`.
+    """
 
     def __init__(self, env: gym.Env[Any, Any], *, horizon: Any = "auto", seed: int | None = None) -> None:
         super().__init__(env, horizon=horizon, seed=seed)

@@ -4,6 +4,7 @@ import copy
 import inspect
 from typing import Any
 
+from bmdp_agents.arguments import flag
 from bmdp_agents.names import resolve
 from bmdp_agents.protocols import DynamicsDecoder
 
@@ -36,6 +37,7 @@ def make_decoder(
         ValueError: If the name is unknown.
         TypeError: If `decoder` is none of these, as an encoder of observations is not.
     """
+    pool_levels = None if pool_levels is None else flag("pool_levels", pool_levels)
     made = resolve(decoder, "decoder", DECODERS) if isinstance(decoder, str) else decoder
     if _is_encoder(made):
         raise TypeError(

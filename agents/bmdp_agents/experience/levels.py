@@ -10,6 +10,7 @@ from bmdp_agents.saving.schema import saved
 
 SAMPLE_BYTES = 32 * 2**20  # 32 episodes of 500 levels with 512 features
 SAMPLE_EPISODES = 128  # plenty for a mean per level
+LARGEST_EPISODE_BYTES = 128 * 2**20  # larger ones are not kept, since a fit to them would not be feasible
 LEAST_EPISODES = 4  # kept even where they pass SAMPLE_BYTES: one held out, three to fit
 REQUIRED_ACCURACY = 0.999  # on held-out episodes; below it the level counts as not shown
 LEAST_SPREAD = 1e-3  # of a feature within a level, as a share of its whole spread; keeps exact codes finite
@@ -77,6 +78,8 @@ class LevelReader:
 
     def add(self, observations: Array) -> None:
         """Note the observations [T, features] on which an episode's actions were chosen."""
+        if observations.nbytes > LARGEST_EPISODE_BYTES:
+            return
         self.episodes += 1
         room = SAMPLE_BYTES // (self.horizon * observations[0].nbytes)
         if len(self.sample) < min(max(room, LEAST_EPISODES), SAMPLE_EPISODES):

@@ -1,16 +1,19 @@
 """Everything an agent has lived through: all steps as integers, and a bounded share of the observations."""
 
+import math
 from collections.abc import Iterator
-from numbers import Real
 
 import numpy as np
 
+from bmdp_agents.arguments import finite_number
+from bmdp_agents.experience.recording import SEGMENT_STEPS
 from bmdp_agents.experience.sampling import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, Trajectory
 from bmdp_agents.saving.schema import saved
 
 DEFAULT_MEMORY_MB = 256
 DEFAULT_ROWS = 65_536  # more observations than this rarely improve a decoder, and slow each refit
+LEAST_TRAJECTORIES = 3  # thinning must leave room for one more
 THINNED_SHARE = 0.6  # thinning leaves this much, so that it is needed only now and then
 SPLIT_SHARE = 0.1  # a cell counts as split when this much of it leaves the majority
 MATERIAL_SHARE = 0.02  # when less than this of every cell moves, the decoder has only drifted
@@ -56,7 +59,7 @@ class Log:
     def __init__(
         self, horizon: int | None, memory_mb: float | None = None, shape: tuple[int, ...] | None = None
     ) -> None:
-        if memory_mb is not None and not (isinstance(memory_mb, Real) and 0 < memory_mb < np.inf):
+        if memory_mb is not None and finite_number("memory_mb", memory_mb) <= 0:
             raise ValueError(f"memory_mb must be a positive number or None, not {memory_mb!r}")
         self.horizon, self.memory_mb = horizon, memory_mb
         self.shape = shape  # of a row as a picture
@@ -146,13 +149,24 @@ class Log:
         self._rows.keep(survivors)
         self._row_steps.keep(survivors)
 
+    def capacity_for(self, row_bytes: int) -> int:
+        """How many rows of this size are kept. Raises `ValueError` if three trajectories do not fit."""
+        needed = LEAST_TRAJECTORIES * ((self.horizon or SEGMENT_STEPS) + 1)
+        fitting = int((self.memory_mb or DEFAULT_MEMORY_MB) * 2**20 / row_bytes)
+        if fitting < needed:
+            least = needed * row_bytes / 2**20
+            size = f"{math.ceil(least)}" if least > 1 else f"{least * 1.01:.3g}"
+            if self.memory_mb:
+                raise ValueError(f"memory_mb is too small to hold three trajectories; give at least {size}")
+            raise ValueError(
+                f"Three trajectories of these observations would need {size} MB, and the agent keeps "
+                f"{DEFAULT_MEMORY_MB} MB. Shorten the horizon, shrink the observations with features=, or "
+                f"allow that much with memory_mb={size}."
+            )
+        return fitting if self.memory_mb else min(fitting, max(DEFAULT_ROWS, needed))
+
     def _start(self, rows: Array) -> None:
-        fitting = int((self.memory_mb or DEFAULT_MEMORY_MB) * 2**20 / rows[0].nbytes)
-        self.capacity = fitting if self.memory_mb else min(fitting, DEFAULT_ROWS)
-        needed = 3 * ((self.horizon or 0) + 1 if self.horizon else len(rows))
-        if self.capacity < needed:
-            least = needed * rows[0].nbytes / 2**20
-            raise ValueError(f"memory_mb is too small to hold three trajectories; give at least {least:.3g}")
+        self.capacity = self.capacity_for(rows[0].nbytes)
         self._rows = Column(rows.dtype, rows.shape[1:], self.capacity)
 
     def _levels(self, steps: Array) -> Array:

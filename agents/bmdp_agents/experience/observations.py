@@ -51,6 +51,11 @@ class ObservationReader:
             return None
         return shape if sorted(shape)[-2] >= LEAST_PICTURE_SIDE else None
 
+    @property
+    def row_bytes(self) -> int:
+        """The memory that one row takes, without any features."""
+        return self.size * self.dtype.itemsize
+
     def attach(self, features: Any) -> Encoder:
         """From now on, append a user's features to every row. The encoder that is returned picks them out."""
         self.encoder, self.plain_shape = Encoder(features, start=self.size), None
@@ -97,6 +102,10 @@ class ObservationReader:
                 parts[()] = first.batch(rows)  # in the space's own type
             rows = self.encoder.append(_nested(observations, parts), rows)
         return rows, batches != {()}
+
+    def as_batch(self, observation: Any) -> Any:
+        """A copy of one observation as a batch of one, in the form that the environment gave it."""
+        return _nested(observation, {leaf.path: leaf.batch(leaf.find(observation)) for leaf in self.leaves})
 
     def _native(self, rows: Array) -> Array:
         """In the space's own type, so that lists and wider floats decode as they did in training."""

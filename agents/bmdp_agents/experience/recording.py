@@ -1,5 +1,7 @@
 """A running episode, and the rules for when it ends."""
 
+import math
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,19 @@ from bmdp_agents.protocols import Array, Trajectory
 from bmdp_agents.saving.schema import saved
 
 SEGMENT_STEPS = 16  # a stationary episode may never end, so it is learned from in pieces
+
+
+def checked_reward(reward: Any) -> float:
+    """A reward as a float. Raises `ValueError` unless it is one finite number, alone or in an array."""
+    try:
+        value = float(reward if isinstance(reward, Real) else np.asarray(reward).item())
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(
+            f"The environment gave the reward {reward!r:.80}; a reward must be one finite number"
+        )
+    return value
 
 
 class Ending(NamedTuple):
@@ -35,11 +50,10 @@ class Recording:
         """Note a step and the observation that it led to. Returns None unless it is time to `take`.
 
         Raises:
-            ValueError: If the reward is not finite. The step is then left out.
+            ValueError: If the reward is not one finite number. The step is then left out.
         """
-        reward = float(reward)
-        if reward - reward:  # NaN, which is true, unless the reward is finite
-            raise ValueError(f"The environment gave the reward {reward}; rewards must be finite")
+        if type(reward) is not float or reward - reward:  # NaN, which is true, unless the reward is finite
+            reward = checked_reward(reward)
         self.observations.append(row)
         self.actions.append(action)
         self.rewards.append(reward)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bmdp_agents.arguments import checked_levels, whole_number
+from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.paper.oracle import Oracle
 from bmdp_agents.paper.sampling import Policy, SamplingRoutine
@@ -39,10 +39,28 @@ class PACAgent(Agent):
             run TSR(its final policy); keep that policy with the decoders
         play each kept policy for L episodes; return the best   _evaluated
 
-    `restarts`, `learner_episodes`, `rounds`, `batch` and `eval_episodes` are N, K, J, B and L. N, J and L
-    default to the paper's formulas; K and B depend on the learner and the decoder. `decoder_error` and
-    `decoder_delta` are the oracle's ϵ and δ₁. `n_states` bounds the states of one level.
-    The `budget` grows as (K·J)², so this runs on tiny tasks only.
+    This is Algorithm 1 of Feng et al. 2020, "Provably Efficient Exploration for Reinforcement Learning Using
+    Unsupervised Learning". The `budget` grows as (K·J)², so it runs on tiny tasks only.
+
+    Args:
+        env: As for `Agent`, like `horizon`, `seed` and `env_seed`, but a single copy.
+        decoder: The unsupervised oracle: anything that `DecodingAgent` takes.
+        learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
+        n_states: A bound on the states of one level.
+        epsilon: ε.
+        delta: δ.
+        restarts: N; by default the paper's formula.
+        learner_episodes: K, which depends on the learner.
+        rounds: J; by default the paper's formula.
+        batch: B, which depends on the decoder.
+        eval_episodes: L; by default the paper's formula.
+        decoder_error: The oracle's ϵ.
+        decoder_delta: The oracle's δ₁.
+        fix_labels: Whether labels are matched between fits, as the paper's FixLabel does.
+        pool_levels: Whether one decoder is fitted to all levels.
+
+    Raises:
+        ValueError: If there is no horizon, or a value has the wrong type or is out of range.
     """
 
     _routine: SamplingRoutine  # a new one for each restart
@@ -77,16 +95,17 @@ class PACAgent(Agent):
         self.schedule = make_schedule(
             self.horizon,
             self.n_states,
-            epsilon,
-            delta,
+            finite_number("epsilon", epsilon),
+            finite_number("delta", delta),
             restarts=restarts,
             learner_episodes=learner_episodes,
             rounds=rounds,
             batch=batch,
             eval_episodes=eval_episodes,
         )
-        self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels)
-        self._no_standards = LabelStandards(decoder_error, decoder_delta) if fix_labels else None
+        self._oracle = Oracle(decoder, self.n_states, self.horizon, flag("pool_levels", pool_levels))
+        bounds = finite_number("decoder_error", decoder_error), finite_number("decoder_delta", decoder_delta)
+        self._no_standards = LabelStandards(*bounds) if flag("fix_labels", fix_labels) else None
         self._slot = LearnerSlot(learner, self.rng)
         self._candidates: list[Policy] = []
         self._total_return = 0.0  # of the candidate under evaluation
@@ -110,14 +129,21 @@ class PACAgent(Agent):
         *,
         episodes: int | None = None,
         progress_bar: bool = False,
-        log_interval: int = 10,
+        log_interval: int | None = 10,
+        reset_num_timesteps: bool = False,
         force: bool = False,
     ) -> Self:
         """Run to the end of the budget, or for so many further steps or episodes.
 
-        With no count, a budget above ten million trajectories is refused unless `force` is true.
+        Args:
+            force: Whether to run, with no count, a budget above ten million trajectories. The other
+                arguments are those of `Agent.learn`.
+
+        Raises:
+            ValueError: If such a budget is not forced, or the environment has several copies.
         """
         self._require_one_copy()
+        force = flag("force", force)
         if total_timesteps is None and episodes is None and self.budget > MAX_BUDGET and not force:
             raise ValueError(
                 f"PACAgent's budget is {self.schedule}, above the limit of {MAX_BUDGET:,}. Lower "
@@ -125,7 +151,12 @@ class PACAgent(Agent):
             )
         logger.info("PACAgent's budget is %s", self.schedule)
         return super().learn(
-            total_timesteps, callback, episodes=episodes, progress_bar=progress_bar, log_interval=log_interval
+            total_timesteps,
+            callback,
+            episodes=episodes,
+            progress_bar=progress_bar,
+            log_interval=log_interval,
+            reset_num_timesteps=reset_num_timesteps,
         )
 
     def decode(self, observations: Any, level: Any) -> Any:

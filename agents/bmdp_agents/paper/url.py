@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_agents.arguments import checked_levels, whole_number
+from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.decoders import DECODERS
 from bmdp_agents.learners import OracleQ
@@ -15,6 +15,7 @@ from bmdp_agents.names import resolve
 from bmdp_agents.paper.oracle import Decoding, Oracle
 from bmdp_agents.paper.standards import LabelStandards
 from bmdp_agents.protocols import Array, Experience, Trajectory
+from bmdp_agents.running.learner_slot import require_table
 from bmdp_agents.saving.schema import saved
 
 MAX_TRAINING_NUMBERS = 25_000_000  # 200 MB as the float64 that clusterers fit; images reach it early
@@ -34,13 +35,28 @@ class URLAgent(Agent):
             update the learner with `updates_per_refit` further trajectories
         from then on, every trajectory updates the learner
 
-    B starts at `batch` and grows by the factor `batch_growth`. The decoder is stable once it finds
-    `n_states` clusters and, on the newest batch, each overlaps one of the previous decoder's by `stability`
-    (intersection over union). `stable_after` is the number of trajectories taken by then. If that has not
-    happened within `max_training` trajectories, the last decoder is kept and `stable_after` stays None.
+    This is the method of Appendix C in Feng et al. 2020, "Provably Efficient Exploration for Reinforcement
+    Learning Using Unsupervised Learning". `stable_after` is the number of trajectories taken until the
+    decoder was stable, or None.
 
-    `standardise` scales each column before the PCA of "kmeans" and "dbscan". `match_labels` turns on the
-    label fixing that the experiments skip. `learning_rate` and `confidence` are OracleQ's.
+    Args:
+        env: As for `Agent`, like `horizon`, `discount`, `seed` and `env_seed`.
+        decoder: "kmeans", "dbscan", "gmm", or anything else that `DecodingAgent` takes.
+        n_states: The number of clusters to find.
+        learning_rate: OracleQ's α.
+        confidence: OracleQ's c.
+        batch: The first B.
+        batch_growth: The factor by which B grows.
+        stability: The decoder is stable once it finds `n_states` clusters and, on the newest batch, each
+            overlaps one of the previous decoder's by this much (intersection over union).
+        max_training: After this many training trajectories the last decoder is kept, stable or not.
+        updates_per_refit: The learner's trajectories between two refits.
+        match_labels: Turns on the label fixing that the experiments skip.
+        standardise: Whether each column is scaled before the PCA of "kmeans" and "dbscan".
+        pool_levels: Whether one decoder is fitted to all levels.
+
+    Raises:
+        ValueError: If a name is unknown, or a value has the wrong type or is out of range.
     """
 
     def __init__(
@@ -65,16 +81,19 @@ class URLAgent(Agent):
         pool_levels: bool = True,
     ) -> None:
         super().__init__(env, horizon=horizon, discount=discount, seed=seed, env_seed=env_seed)
-        if not 1 <= batch_growth < math.inf:
-            raise ValueError(f"batch_growth must be finite and at least 1, not {batch_growth!r}")
+        pool_levels, standardise = flag("pool_levels", pool_levels), flag("standardise", standardise)
         self.n_states = whole_number("n_states", n_states, 1)
         self.batch = whole_number("batch", batch, 1)
-        self.batch_growth = float(batch_growth)
-        self.stability = require_fraction("stability", stability)
+        self.batch_growth = finite_number("batch_growth", batch_growth, least=1)
+        self.stability = require_fraction("stability", finite_number("stability", stability))
         self.max_training = whole_number("max_training", max_training, 1)
         self.updates_per_refit = whole_number("updates_per_refit", updates_per_refit)
+        require_table(spec := self._spec(self.n_states))
         self.learner = OracleQ(
-            self._spec(self.n_states), self.rng, learning_rate=learning_rate, confidence=confidence
+            spec,
+            self.rng,
+            learning_rate=finite_number("learning_rate", learning_rate),
+            confidence=finite_number("confidence", confidence),
         )
         name = decoder if isinstance(decoder, str) else None
         if name in ("kmeans", "dbscan"):
@@ -82,7 +101,7 @@ class URLAgent(Agent):
         # The paper's clusterers would find the levels, not the states, in observations that show the level.
         hide_level = pool_levels and name in ("kmeans", "dbscan", "gmm")
         self._oracle = Oracle(decoder, self.n_states, self.horizon, pool_levels, hide_level)
-        self._standards = LabelStandards() if match_labels else None
+        self._standards = LabelStandards() if flag("match_labels", match_labels) else None
         self._decoding = self._oracle.blank()
         self._training: list[Trajectory] = []
         self._fitted_on = 0  # how many of the training trajectories the decoder has seen
@@ -92,7 +111,7 @@ class URLAgent(Agent):
         self.stable_after: int | None = None
 
     def decode(self, observations: Any, level: Any = 0) -> Any:
-        """The learner's states for these observations."""
+        """The learner's states for one observation or a batch, at one level or at one level each."""
         rows, batched = self._reader.read_many(observations)
         states = self._decoding(rows, checked_levels(level, len(rows), self.horizon))
         return states if batched else states[0]

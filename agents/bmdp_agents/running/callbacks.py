@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from bmdp_agents.running.collector import Collector
 from bmdp_agents.running.envs import innermost
 from bmdp_agents.running.snapshot import Snapshot
@@ -13,6 +11,9 @@ class Callbacks:
     """Runs Stable-Baselines3's callbacks, and plain functions of `(locals, globals)`, after every step.
 
     What Stable-Baselines3 calls a rollout is here the steps from one update of the learner to the next.
+
+    Raises:
+        TypeError: If a callback is neither kind.
     """
 
     def __init__(self, agent: Any, callback: Any, collector: Collector) -> None:
@@ -42,11 +43,12 @@ class Callbacks:
             each.on_training_end()
 
     def on_update(self) -> None:
+        """Note that a rollout ends with this step."""
         self.updated = True
 
     def on_step(self, observations: Any, actions: Any, rewards: Any, ended: Any, infos: Any) -> bool:
-        self.locals.update(new_obs=observations, infos=infos)
-        self.locals.update(actions=np.asarray(actions), rewards=np.asarray(rewards), dones=np.asarray(ended))
+        """Run every callback on one step. False if any of them wants to stop."""
+        self.locals.update(new_obs=observations, actions=actions, rewards=rewards, dones=ended, infos=infos)
         before = Snapshot(self.agent.env) if self.shares_env else None
         answers = [each(self.locals, {}) for each in self.functions]
         go_on = all(answer is None or answer for answer in answers)

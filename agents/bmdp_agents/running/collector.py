@@ -1,8 +1,10 @@
 """The episode collector: plays an environment for whoever chooses actions and learns from trajectories."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from operator import index
 from typing import Any
@@ -17,7 +19,8 @@ from bmdp_agents.saving.schema import saved
 MAX_EPISODE_STEPS = 100_000  # where learn(episodes=) gives up on an episode that does not end
 RECENT_EPISODES = 100  # the window of the mean return in logs, as in Stable-Baselines3
 
-# Takes the observations, actions, rewards, ends and infos of one step, a copy each. False stops learning.
+# Takes the observations, actions, rewards, ends and infos of one step, as a Stable-Baselines3 `VecEnv` gives
+# them. False stops learning.
 StepListener = Callable[[Any, Any, Any, Any, Any], bool]
 
 
@@ -42,7 +45,25 @@ class Progress:
     recent: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=RECENT_EPISODES))
     left_as: Snapshot | None = None  # the environment, when a collection last stopped in mid-episode
 
-    _unsaved = ("left_as",)
+    _unsaved = ("left_as", "began", "ended_at")
+
+    def __post_init__(self) -> None:
+        self.began = time.monotonic()
+        self.ended_at = deque([0.0] * len(self.recent), RECENT_EPISODES)  # seconds since then, for `recent`
+
+    _after_load = __post_init__
+
+    def end_episode(self, total_reward: float, steps: int) -> None:
+        """Count an episode that has ended."""
+        self.episodes += 1
+        self.recent.append((total_reward, steps))
+        self.ended_at.append(time.monotonic() - self.began)
+
+    def reset_counts(self) -> None:
+        """Count from 0 again, and forget the recent episodes."""
+        self.episodes = self.timesteps = 0
+        self.recent.clear()
+        self.ended_at.clear()
 
 
 @dataclass
@@ -55,6 +76,10 @@ class Goal:
     on_update: Sequence[Callable[[], None]] = ()
     interrupt: DeferredInterrupt = field(default_factory=DeferredInterrupt)
 
+    def drop_listeners(self) -> None:
+        """They refer back to the goal, and that cycle would keep a finished agent in memory."""
+        self.on_step, self.on_update = None, ()
+
 
 class Collector:
     """One collection. It goes on in mid-episode if nobody has used the environment since the last one.
@@ -63,6 +88,7 @@ class Collector:
     """
 
     can_cut_episodes = True
+    _early: tuple[Any, Snapshot] | None = None  # what `_reset_early` saw, and how it left the environment
 
     def __init__(self, env: Any, shape: EnvShape, player: Player, progress: Progress, goal: Goal) -> None:
         self.env, self.shape, self.player, self.progress, self.goal = env, shape, player, progress, goal
@@ -91,6 +117,10 @@ class Collector:
             if recording.rewards:
                 self.player.learn(recording.take(terminated=False), copy)
 
+    def _reset_env(self, seed: int) -> Any:
+        """Reset every copy, and return what they show."""
+        raise NotImplementedError
+
     def _reset(self) -> None:
         """Start an episode in every copy."""
         raise NotImplementedError
@@ -99,10 +129,18 @@ class Collector:
         """Take one step in every copy. False if the step listener wants to stop."""
         raise NotImplementedError
 
-    def _next_seed(self, copies: int) -> int:
+    def _reset_early(self) -> Any:
+        """The next episode's first observations, for a listener. The seed is not yet used up, so a run that
+        stops here goes on as it would have."""
+        observations = self._reset_env(self.progress.reset_seed % 2**31)
+        self._early = deepcopy(observations), Snapshot(self.env)
+        return observations
+
+    def _first_observations(self, copies: int) -> Any:
+        early, self._early = self._early, None
         seed = self.progress.reset_seed % 2**31
         self.progress.reset_seed += copies
-        return seed
+        return early[0] if early and early[1].matches(self.env) else self._reset_env(seed)
 
     def _choose(self, copy: int, recording: Recording) -> int:
         action = self.player.act(
@@ -129,8 +167,7 @@ class Collector:
         trajectory = recording.take(ending.terminal)
         if ending.over:
             del progress.running[copy]
-            progress.episodes += 1
-            progress.recent.append((recording.total_reward, recording.steps))
+            progress.end_episode(recording.total_reward, recording.steps)
         self.player.learn(trajectory, copy)
         for listener in self.goal.on_update:
             listener()

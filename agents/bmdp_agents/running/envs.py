@@ -6,18 +6,22 @@ from typing import Any
 import gymnasium as gym
 
 from bmdp_agents.arguments import optional_number
+from bmdp_agents.experience.actions import Actions
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.saving.schema import saved
 
 MAX_HORIZON = 100_000  # learners keep a table per level
+MAX_EPISODE_MB = 512  # of observations; an episode is held whole, and copied once when it ends
 
 
 def is_sb3_vector(env: Any) -> bool:
+    """Whether it is a Stable-Baselines3 `VecEnv`. Does not import that library."""
     module = sys.modules.get("stable_baselines3.common.vec_env")  # its instances imply that it is imported
     return module is not None and isinstance(env, module.VecEnv)
 
 
 def is_vector(env: Any) -> bool:
+    """Whether it is a vector environment of Gymnasium or of Stable-Baselines3."""
     return isinstance(env, gym.vector.VectorEnv) or is_sb3_vector(env)
 
 
@@ -32,16 +36,32 @@ def as_env(env: Any) -> Any:
     return env
 
 
-@saved("env-shape", "reader n_actions first_action horizon follows_env")
+@saved("env-shape", "reader actions n_actions horizon follows_env")
 class EnvShape:
-    """The spaces and horizon that something was built for, in a form that can be saved."""
+    """The spaces and horizon that something was built for, in a form that can be saved.
+
+    Args:
+        env: A single or vector environment.
+        horizon: A number, None, or "auto" for the environment's.
+        keep_discrete: As for `ObservationReader`.
+
+    Raises:
+        ValueError: If a space is not supported, the horizon is out of range, or an episode would not fit.
+    """
 
     def __init__(self, env: Any, horizon: Any, keep_discrete: bool = False) -> None:
         observations, actions = _spaces(env)
         self.reader = ObservationReader(observations, keep_discrete)
-        self.n_actions, self.first_action = int(actions.n), int(actions.start)
+        self.actions = Actions.of(actions)
+        self.n_actions = self.actions.n
         self.horizon = _horizon(env, horizon)
         self.follows_env = self.horizon is not None and horizon == "auto"
+        if (megabytes := ((self.horizon or 0) + 1) * self.reader.row_bytes / 2**20) > MAX_EPISODE_MB:
+            raise ValueError(
+                f"An episode of {self.horizon:,} steps, with {self.reader.size:,} numbers an observation, "
+                f"would need {megabytes:,.0f} MB; the limit is {MAX_EPISODE_MB} MB. Shorten the horizon, "
+                "shrink the observations, or pass horizon=None."
+            )
 
     def require(self, env: Any) -> None:
         """Raise unless `env` has the same spaces and, if the horizon was read from one, the same horizon."""
@@ -49,23 +69,15 @@ class EnvShape:
         if self.follows_env and (horizon := _horizon(env, "auto")) not in (None, self.horizon):
             raise ValueError(f"The environment's horizon is {horizon}, but training had {self.horizon}")
         self.reader.require_space(observations)
-        trained = gym.spaces.Discrete(self.n_actions, start=self.first_action)
-        if (actions.n, actions.start) != (trained.n, trained.start):
-            raise ValueError(f"The action space is {actions}, but training had {trained}")
+        if Actions.of(actions) != self.actions:
+            raise ValueError(f"The action space is {actions}, but training had {self.actions}")
 
 
-def _spaces(env: Any) -> tuple[gym.Space, gym.spaces.Discrete]:
+def _spaces(env: Any) -> tuple[gym.Space, gym.Space]:
     """The observation space and the action space of one copy."""
     if isinstance(env, gym.vector.VectorEnv):
-        observations, actions = env.single_observation_space, env.single_action_space
-    else:
-        observations, actions = env.observation_space, env.action_space
-    if not isinstance(actions, gym.spaces.Discrete):
-        raise ValueError(
-            f"Tabular learners need a Discrete action space, not {actions}. For continuous actions, see "
-            "gymnasium.wrappers.DiscretizeAction."
-        )
-    return observations, actions
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
 
 
 def innermost(env: Any) -> Any:

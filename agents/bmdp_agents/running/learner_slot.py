@@ -19,6 +19,18 @@ from bmdp_agents.protocols import (
 from bmdp_agents.running.journal import Journal
 from bmdp_agents.saving.schema import saved
 
+MAX_TABLE_ENTRIES = 10**8  # levels × states × actions: 800 MB for one table of floats
+
+
+def require_table(spec: TabularSpec) -> None:
+    """Raise `ValueError` if a table with an entry for every level, state and action would not fit."""
+    entries = (spec.horizon or 1) * spec.n_states * spec.n_actions
+    if entries > MAX_TABLE_ENTRIES:
+        raise ValueError(
+            f"levels × states × actions is {entries:,}, so each of the learner's tables would need "
+            f"{8 * entries / 2**20:,.0f} MB; the limit is {MAX_TABLE_ENTRIES:,} entries"
+        )
+
 
 def resolve_learner(learner: str | LearnerFactory) -> LearnerFactory:
     """The factory for a name in `LEARNERS`, for `module:Name`, or the factory itself."""
@@ -54,6 +66,7 @@ class LearnerSlot:
 
     @property
     def is_ours(self) -> bool:
+        """Whether the learner is one of this package's, which declare their saved state."""
         return getattr(_unwrapped(self.factory), "__module__", "").startswith("bmdp_agents.")
 
     @property
@@ -85,6 +98,7 @@ class LearnerSlot:
         return ("learner",) if self.journal else ()
 
     def act(self, level: int, state: int) -> int:
+        """The learner's action to explore with."""
         if state >= self.spec.n_states and not self.grows:  # possible only after a rebuild has failed
             state = 0
         action = self.learner.act(level, state)
@@ -93,6 +107,7 @@ class LearnerSlot:
         return action
 
     def greedy(self, level: int, state: int) -> int:
+        """The action that the learner believes best."""
         return self.learner.greedy(level, state if state < self.spec.n_states or self.grows else 0)
 
     def greedy_actions(self, levels: Array, states: Array) -> Array:
@@ -100,11 +115,13 @@ class LearnerSlot:
         return np.array(list(map(functools.cache(self.greedy), levels.tolist(), states.tolist())), np.int64)
 
     def update(self, episode: Episode) -> None:
+        """Teach the learner one episode."""
         self.learner.update(episode)
         if self.journal:
             self.journal.add(episode)
 
     def relearn(self, episodes: Iterable[Episode]) -> None:
+        """Replace the experience of a learner that `relearns`."""
         if self.journal:
             episodes = list(episodes)
         cast(RelearningLearner, self.learner).relearn(episodes)
@@ -112,6 +129,10 @@ class LearnerSlot:
             self.journal.add_relearning(list(episodes))
 
     def _build(self, spec: TabularSpec) -> TabularLearner:
+        if not getattr(
+            _unwrapped(self.factory), "grows", False
+        ):  # one that grows keeps only what it has seen
+            require_table(spec)
         learner = self.factory(spec, self.rng)
         missing = [name for name in ("act", "greedy", "update") if not callable(getattr(learner, name, None))]
         if missing:

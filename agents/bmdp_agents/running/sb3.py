@@ -1,11 +1,12 @@
 """The members that make an agent pass for one of Stable-Baselines3's models."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
 
-from bmdp_agents.running.collector import Progress
-from bmdp_agents.running.envs import is_sb3_vector, is_vector
+from bmdp_agents.running.collector import RECENT_EPISODES, Progress
+from bmdp_agents.running.envs import is_sb3_vector
 
 
 class SB3Model:
@@ -14,6 +15,7 @@ class SB3Model:
     env: Any
     _progress: Progress
     _logger: Any = None
+    _vec_env: tuple[Any, Any] | None = None  # an environment, and what `get_env` made of it
     _logs = False  # whether `learn` writes to the logger by itself
 
     @property
@@ -35,7 +37,21 @@ class SB3Model:
         self._progress.timesteps = count
 
     @property
+    def n_envs(self) -> int:
+        """How many copies the environment has."""
+        return getattr(self.env, "num_envs", 1)
+
+    @property
+    def ep_info_buffer(self) -> deque[dict[str, float]]:
+        """The last 100 episodes: the return "r", the length "l", and "t", the agent's age in seconds."""
+        episodes = zip(self._progress.recent, self._progress.ended_at, strict=True)
+        return deque(
+            ({"r": total, "l": steps, "t": age} for (total, steps), age in episodes), RECENT_EPISODES
+        )
+
+    @property
     def logger(self) -> Any:
+        """The logger given to `set_logger`, or else one that writes nowhere."""
         if self._logger is None:
             from stable_baselines3.common.logger import Logger
 
@@ -59,14 +75,17 @@ class SB3Model:
         self.logger.dump(step=self.num_timesteps)
 
     def get_env(self) -> Any:
-        """The environment. A single one comes as a `VecEnv` of one copy, as callbacks expect."""
-        if self.env is None or is_vector(self.env):
-            return self.env
-        from stable_baselines3.common.vec_env import DummyVecEnv
+        """The environment as a `VecEnv`, which callbacks expect. `env` holds it as it was given."""
+        if self.env is None:
+            return None
+        if self._vec_env is None or self._vec_env[0] is not self.env:
+            from bmdp_agents.running.vec_env import as_vec_env
 
-        return DummyVecEnv([lambda: self.env])
+            self._vec_env = self.env, as_vec_env(self.env)
+        return self._vec_env[1]
 
     def get_vec_normalize_env(self) -> Any:
+        """The environment's `VecNormalize` wrapper, or None."""
         if not is_sb3_vector(self.env):
             return None
         from stable_baselines3.common.vec_env import unwrap_vec_normalize

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_agents.experience.recording import Recording
+from bmdp_agents.experience.recording import Recording, checked_reward
 from bmdp_agents.protocols import Array
 from bmdp_agents.running.collector import Collector, Goal, Player, Progress
 from bmdp_agents.running.envs import EnvShape, is_sb3_vector, is_vector
-from bmdp_agents.running.vector import GymnasiumCopies, SB3Copies, VectorStep
+from bmdp_agents.running.vector import GymnasiumCopies, SB3Copies, VectorStep, sb3_info
 
 
 def make_collector(env: Any, shape: EnvShape, player: Player, progress: Progress, goal: Goal) -> Collector:
@@ -18,18 +18,33 @@ def make_collector(env: Any, shape: EnvShape, player: Player, progress: Progress
 
 
 class _SingleCollector(Collector):
+    def _reset_env(self, seed: int) -> Any:
+        result = self.env.reset(seed=seed)
+        if not (isinstance(result, tuple | list) and len(result) == 2):
+            raise ValueError(f"The environment's reset must return (observation, info), not {result!r:.80}")
+        return result[0]
+
     def _reset(self) -> None:
-        observation, _ = self.env.reset(seed=self._next_seed(1))
-        self.progress.running[0] = Recording(self.shape.reader.read(observation))
+        self.progress.running[0] = Recording(self.shape.reader.read(self._first_observations(1)))
 
     def _step(self) -> bool:
         action = self._choose(0, self.progress.running[0])
-        taken = action + self.shape.first_action
-        observation, reward, terminated, truncated, info = self.env.step(taken)
+        result = self.env.step(self.shape.actions.to_env(action))
+        try:
+            observation, reward, terminated, truncated, info = result
+        except (TypeError, ValueError):
+            raise ValueError(
+                "The environment's step must return (observation, reward, terminated, truncated, info), "
+                f"not {result!r:.80}"
+            ) from None
         self.progress.timesteps += 1
         over = self._record(0, action, reward, self.shape.reader.read(observation), terminated, truncated)
-        on_step = self.goal.on_step
-        return on_step is None or on_step(observation, [taken], [float(reward)], [over], [info])
+        if self.goal.on_step is None:
+            return True
+        infos = [sb3_info(info, terminated, over, observation)]
+        shown = self.shape.reader.as_batch(self._reset_early() if over else observation)
+        taken, rewards = self.shape.actions.many_to_env([action]), np.array([checked_reward(reward)])
+        return self.goal.on_step(shown, taken, rewards, np.array([over]), infos)
 
 
 class _VectorCollector(Collector):
@@ -41,19 +56,29 @@ class _VectorCollector(Collector):
     def _copies(self) -> GymnasiumCopies | SB3Copies:
         return SB3Copies(self.env) if is_sb3_vector(self.env) else GymnasiumCopies(self.env)
 
+    def _reset_env(self, seed: int) -> Any:
+        return self._copies.reset(seed)
+
     def _reset(self) -> None:
         n = self.env.num_envs
-        self._start(self._copies.reset(self._next_seed(n)), np.ones(n, bool))
+        self._start(self._first_observations(n), np.ones(n, bool))
 
     def _step(self) -> bool:
-        actions = np.zeros(self.env.num_envs, np.int64)
-        for copy, recording in self.progress.running.items():
+        running, copies, on_step = self.progress.running, self._copies, self.goal.on_step
+        actions = [0] * self.env.num_envs
+        for copy, recording in running.items():
             actions[copy] = self._choose(copy, recording)
-        taken = actions + self.shape.first_action
-        step = self._copies.step(taken)
-        self._record_all(step, actions.tolist())
-        on_step = self.goal.on_step
-        return on_step is None or on_step(step.observations, taken, step.rewards, step.ended, step.infos)
+        step = copies.step(self.shape.actions.many_to_env(actions))
+        infos, shown = copies.infos(step) if on_step else [], step.observations
+        self._record_all(step, actions)
+        if running and step.ended.any() and (restarted := copies.restart(step)) is not None:
+            self._start(shown := restarted, step.ended)
+        if on_step is None:
+            return True
+        if not running and not copies.resets_in_step:
+            shown = self._reset_early()
+        taken = self.shape.actions.many_to_env(actions)  # anew, since wrappers write to the array
+        return on_step(shown, taken, step.rewards, step.ended, infos)
 
     def _start(self, observations: Any, starting: Array) -> None:
         rows, _ = self.shape.reader.read_many(observations)
@@ -64,11 +89,10 @@ class _VectorCollector(Collector):
         running, reader = self.progress.running, self.shape.reader
         self.progress.timesteps += len(running)
         rows, _ = reader.read_many(step.observations)
+        rewards, terminated, ended = step.rewards.tolist(), step.terminated.tolist(), step.ended.tolist()
         for copy, action in enumerate(actions):
             row = reader.read(step.finals[copy]) if copy in step.finals else rows[copy].copy()
             if copy in running:
-                self._record(copy, action, step.rewards[copy], row, step.terminated[copy], step.ended[copy])
+                self._record(copy, action, rewards[copy], row, terminated[copy], ended[copy])
             else:
                 running[copy] = Recording(row)
-        if running and step.ended.any() and (observations := self._copies.restart(step)) is not None:
-            self._start(observations, step.ended)

@@ -39,6 +39,8 @@ class StateTracker:
         self.encoder = None if features is None else reader.attach(features)
         self.horizon = horizon
         self.log = Log(horizon, memory_mb, None if self.encoder else reader.picture_shape)
+        if not self.encoder:
+            self.log.capacity_for(reader.row_bytes)  # refuses now what could not be kept
         self.rng = rng.spawn(1)[0]
         self.n_labels = 1  # every label is below this
         self._table: list[int] = []  # the decoder's label -> the stable one

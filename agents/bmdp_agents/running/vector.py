@@ -1,22 +1,34 @@
 """One way to reset and step the vector environments of Gymnasium and of Stable-Baselines3."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import iterate
 
 from bmdp_agents.protocols import Array
 
 
 @dataclass(frozen=True)
 class VectorStep:
+    """What n copies gave in one step."""
+
     observations: Any
-    rewards: Array
-    terminated: Array
-    ended: Array
+    rewards: Array  # [n]
+    terminated: Array  # [n]
+    ended: Array  # [n] terminated or truncated
     infos: Any
     finals: dict[int, Any]  # the last observations of the copies that have already been reset
+
+
+def sb3_info(info: dict[str, Any], terminated: Any, ended: Any, observation: Any) -> dict[str, Any]:
+    """One copy's info, with the two entries that a Stable-Baselines3 `VecEnv` adds."""
+    info = {**info, "TimeLimit.truncated": bool(ended and not terminated)}
+    if ended:
+        info["terminal_observation"] = deepcopy(observation)  # the reset may reuse its buffer
+    return info
 
 
 class GymnasiumCopies:
@@ -27,31 +39,60 @@ class GymnasiumCopies:
         # The attribute comes first: some releases write the mode into metadata that a whole class shares.
         declared = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
         self.mode = AutoresetMode(declared or AutoresetMode.NEXT_STEP)
+        self.resets_in_step = self.mode is AutoresetMode.SAME_STEP
 
-    def reset(self, seed: int) -> Any:
+    def reset(self, seed: int | None) -> Any:
+        """The first observations of all copies."""
         return self.env.reset(seed=seed)[0]
 
     def step(self, actions: Array) -> VectorStep:
+        """Step all copies."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        ended = np.logical_or(terminated, truncated)
-        same_step = self.mode is AutoresetMode.SAME_STEP
-        finals = {copy: infos["final_obs"][copy] for copy in np.flatnonzero(ended & same_step).tolist()}
-        return VectorStep(observations, rewards, terminated, ended, infos, finals)
+        terminated, truncated = np.asarray(terminated, bool).ravel(), np.asarray(truncated, bool).ravel()
+        ended, finals = terminated | truncated, {}
+        for copy in np.flatnonzero(ended).tolist() if self.resets_in_step else ():
+            finals[copy] = infos["final_obs"][copy] if isinstance(infos, dict) else infos[copy]["final_obs"]
+        return VectorStep(observations, np.asarray(rewards), terminated, ended, infos, finals)
 
     def restart(self, step: VectorStep) -> Any:
         """Observations that start the ended copies anew, or None if the next step will bring them."""
         if self.mode is AutoresetMode.DISABLED:
             return self.env.reset(options={"reset_mask": step.ended})[0]
-        return step.observations if self.mode is AutoresetMode.SAME_STEP else None
+        return step.observations if self.resets_in_step else None
+
+    def infos(self, step: VectorStep) -> list[dict[str, Any]]:
+        """An info for each copy, as Stable-Baselines3 would give it. Call this before any restart."""
+        infos = []
+        for copy, shown in enumerate(iterate(self.env.observation_space, step.observations)):
+            info = _of_copy(step.infos, copy) if isinstance(step.infos, dict) else dict(step.infos[copy])
+            info.update(info.pop("final_info", None) or {})
+            infos.append(
+                sb3_info(info, step.terminated[copy], step.ended[copy], info.pop("final_obs", shown))
+            )
+        return infos
+
+
+def _of_copy(infos: dict[str, Any], copy: int) -> dict[str, Any]:
+    """Gymnasium keeps an array for each key, and under "_key" which copies have it."""
+    info = {}
+    for key, values in infos.items():
+        if not str(key).startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][copy]):
+            if isinstance(values, dict):
+                info[key] = _of_copy(values, copy)
+            else:
+                info[key] = values[copy] if getattr(values, "ndim", 0) else values
+    return info
 
 
 class SB3Copies:
-    """A Stable-Baselines3 `VecEnv`, which resets within the step."""
+    """A Stable-Baselines3 `VecEnv`, with the members of `GymnasiumCopies`."""
+
+    resets_in_step = True
 
     def __init__(self, env: Any) -> None:
         self.env = env
 
-    def reset(self, seed: int) -> Any:
+    def reset(self, seed: int | None) -> Any:
         self.env.seed(seed)
         return self.env.reset()
 
@@ -63,3 +104,6 @@ class SB3Copies:
 
     def restart(self, step: VectorStep) -> Any:
         return step.observations
+
+    def infos(self, step: VectorStep) -> list[dict[str, Any]]:
+        return list(step.infos)

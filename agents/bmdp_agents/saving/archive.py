@@ -8,20 +8,21 @@
 A released format stays readable: the next raises `FORMAT_VERSION`, and gets a module like `v1`.
 """
 
+import io
 import json
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.drafts import replacing
 
 FORMAT = "bmdp-gym"
 FORMAT_VERSION = 2
@@ -29,57 +30,69 @@ MAX_BYTES = 8 * 2**30  # of all members, unpacked
 MAX_MEMBER_BYTES = {"manifest.json": 2**20, "state.json": 2**29}  # parsed JSON takes many times its size
 
 FilePath = str | os.PathLike[str]
+File = FilePath | IO[bytes]
 
 
 @dataclass
 class Contents:
+    """What a file holds beside its manifest."""
+
     state: Any = None
     arrays: list[Array] = field(default_factory=list)
     estimators: list[bytes] = field(default_factory=list)
     version: int = FORMAT_VERSION
 
 
-def write(path: FilePath, kind: str, contents: Contents, metadata: dict[str, Any]) -> Path:
-    """Write beside the target and then rename, so that a failure leaves any earlier file whole."""
-    target = Path(path).expanduser()
-    if not target.suffix and not target.is_dir():
-        target = target.with_suffix(".zip")
-    if target.is_dir():
-        raise IsADirectoryError(f"{target} is a directory; give the name of a file")
+def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -> Any:
+    """Write to a file object, or replace a file so that a failure leaves it whole. Returns which it was."""
     manifest = {"format": FORMAT, "version": FORMAT_VERSION, "class": kind, "metadata": metadata}
     manifest |= {"arrays": len(contents.arrays), "estimators": len(contents.estimators)}
     try:
         manifest_text = json.dumps(manifest, indent=1)
     except TypeError as error:
         raise TypeError(f"metadata must be JSON data: {error}") from None
-    real = target.resolve()  # a symbolic link stays one
-    real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr("manifest.json", manifest_text)
-                archive.writestr("state.json", json.dumps(contents.state, separators=(",", ":")))
-                with archive.open("arrays.npys", "w", force_zip64=True) as stream:
-                    for array in contents.arrays:
-                        np.lib.format.write_array(stream, array, allow_pickle=False)
-                for number, estimator in enumerate(contents.estimators):
-                    archive.writestr(f"estimators/{number}.skops", estimator)
-                _check_sizes(archive)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(real)
-    finally:
-        draft.unlink(missing_ok=True)
+    target = _target(path) if isinstance(path, str | os.PathLike) else _binary(path, "write")
+    with (
+        replacing(target) if isinstance(target, Path) else nullcontext(target) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr("manifest.json", manifest_text)
+        archive.writestr("state.json", json.dumps(contents.state, separators=(",", ":")))
+        with archive.open("arrays.npys", "w", force_zip64=True) as stream:
+            for array in contents.arrays:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
+        for number, estimator in enumerate(contents.estimators):
+            archive.writestr(f"estimators/{number}.skops", estimator)
+        _check_sizes(archive)
     return target
 
 
-def read_manifest(path: FilePath) -> dict[str, Any]:
+def _target(path: FilePath) -> Path:
+    if os.path.basename(path) in ("", ".", "..", "~"):
+        raise IsADirectoryError(f"{os.fspath(path)!r} names a directory; give the name of a file")
+    target = Path(path).expanduser()
+    return target if target.suffix else target.with_suffix(".zip")
+
+
+def _source(path: FilePath) -> Path:
+    source = Path(path).expanduser()
+    return Path(f"{source}.zip") if not source.is_file() and Path(f"{source}.zip").is_file() else source
+
+
+def _binary(file: Any, method: str) -> IO[bytes]:
+    if not hasattr(file, method) or isinstance(file, io.TextIOBase):
+        raise TypeError(f"path must be the name of a file, or a file opened in binary mode, not {file!r:.80}")
+    return file
+
+
+def read_manifest(path: File) -> dict[str, Any]:
+    """The manifest alone. Raises `ValueError` if the file is damaged, foreign or newer."""
     with _opened(path) as (_, manifest):
         return manifest
 
 
-def read(path: FilePath) -> Contents:
+def read(path: File) -> Contents:
+    """The contents. Raises `ValueError` if the file is damaged, foreign or newer."""
     with _opened(path) as (archive, manifest):
         contents = Contents(json.loads(archive.read("state.json")), version=manifest["version"])
         with archive.open("arrays.npys") as stream:
@@ -94,7 +107,7 @@ class Refused(ValueError):
 
 
 @contextmanager
-def reporting_damage(path: FilePath) -> Iterator[None]:
+def reporting_damage(path: File) -> Iterator[None]:
     """Whatever goes wrong with a file's contents becomes one `ValueError` that names the file."""
     try:
         yield
@@ -108,11 +121,13 @@ def reporting_damage(path: FilePath) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
-    source = Path(path).expanduser()
-    if not source.is_file() and Path(f"{source}.zip").is_file():
-        source = Path(f"{source}.zip")
-    with source.open("rb") as file, reporting_damage(path), zipfile.ZipFile(file) as archive:
+def _opened(path: File) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    source = (
+        _source(path).open("rb")
+        if isinstance(path, str | os.PathLike)
+        else nullcontext(_binary(path, "read"))
+    )
+    with source as file, reporting_damage(path), zipfile.ZipFile(file) as archive:
         _check_sizes(archive)
         manifest = json.loads(archive.read("manifest.json")) if "manifest.json" in archive.namelist() else {}
         if manifest.get("format") != FORMAT:

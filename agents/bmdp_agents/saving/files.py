@@ -1,12 +1,11 @@
 """Saving to a file and loading from one, in any format that has been released."""
 
-from pathlib import Path
 from typing import Any, TypeVar
 
 from bmdp_agents.names import resolve
 from bmdp_agents.running.learner_slot import resolve_learner
 from bmdp_agents.saving import archive
-from bmdp_agents.saving.archive import FilePath
+from bmdp_agents.saving.archive import File
 from bmdp_agents.saving.decoding import Rebuilder
 from bmdp_agents.saving.encoding import Encoder
 from bmdp_agents.saving.own_parts import OwnParts
@@ -16,7 +15,7 @@ T = TypeVar("T")
 PART_NAMES = ("learner", "decoder", "features")
 
 
-def read_metadata(path: FilePath) -> dict[str, Any]:
+def read_metadata(path: File) -> dict[str, Any]:
     """The `metadata` that was given to `save`, without loading the rest.
 
     Raises:
@@ -25,15 +24,16 @@ def read_metadata(path: FilePath) -> dict[str, Any]:
     return archive.read_manifest(path)["metadata"]
 
 
-def save(thing: Any, path: FilePath, metadata: dict[str, Any] | None = None) -> Path:
-    """Write `thing` atomically, and return the file's path.
+def save(thing: Any, path: File, metadata: dict[str, Any] | None = None) -> Any:
+    """Write `thing` atomically, and return the file's `Path` or the file object.
 
     Args:
         thing: A declared part, or containers of parts, numbers and arrays.
-        path: ".zip" is added to a name with no suffix.
+        path: A name, which gets ".zip" if it has no suffix, or a binary file object.
         metadata: JSON data for `read_metadata`.
 
     Raises:
+        OSError: If the file cannot be written. It names the file, and an earlier one stays whole.
         TypeError: If something in it cannot be saved without pickle.
     """
     if not isinstance(metadata, dict | None):
@@ -44,11 +44,11 @@ def save(thing: Any, path: FilePath, metadata: dict[str, Any] | None = None) -> 
     return archive.write(path, kind, encoder.contents, metadata or {})
 
 
-def load(path: FilePath, expected: type[T], parts: dict[str, Any]) -> T:
+def load(path: File, expected: type[T], parts: dict[str, Any]) -> T:
     """What a file holds.
 
     Args:
-        path: With or without ".zip".
+        path: A name, with or without ".zip", or a binary file object.
         expected: Its class, or a base of it.
         parts: The user's own `learner`, `decoder` or `features`, passed again.
 
@@ -62,6 +62,7 @@ def load(path: FilePath, expected: type[T], parts: dict[str, Any]) -> T:
     rebuilder = _reader_of(contents.version)(contents, own)
     with archive.reporting_damage(path):
         thing = rebuilder.rebuild(contents.state)
+        rebuilder.builders.clear()  # they refer back to it, and that cycle would keep the parts in memory
         if not isinstance(thing, expected):
             raise archive.Refused(f"it holds a {type(thing).__name__}, not a {expected.__name__}")
     for part in rebuilder.parts:

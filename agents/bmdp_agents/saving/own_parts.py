@@ -1,14 +1,10 @@
 """The user's own code, which a file names and the caller of `load` supplies."""
 
-import functools
-import inspect
 import sys
 from typing import Any
 
 from bmdp_agents.saving.archive import Refused
-from bmdp_agents.saving.trust import LIBRARIES, is_definition, name_of, short_name
-
-SEARCH_DEPTH = 8  # how far into a user's part its classes and functions are looked for
+from bmdp_agents.saving.trust import LIBRARIES, definitions_in, name_of, short_name
 
 
 class OwnParts:
@@ -18,9 +14,11 @@ class OwnParts:
         self.parts = parts
         self.expected = expected  # the class that `load` was called on, which may be the user's subclass
         self.known: dict[str, Any] = {}
-        self._collect(list(parts.values()), SEARCH_DEPTH, {})
+        for definition in definitions_in(list(parts.values())):
+            self.known.setdefault(short_name(name_of(definition)), definition)
 
     def part(self, role: str, name: str) -> Any:
+        """What was passed in this role. Raises `Refused` if nothing was."""
         if self.parts.get(role) is None:
             raise Refused(f"it was saved with your own {role}, {name}. Pass it again: load(..., {role}=...).")
         return self.parts[role]
@@ -39,19 +37,3 @@ class OwnParts:
             f"it needs {name}, which is no part of this release. If it is your own, pass the part that "
             "holds it again: load(..., decoder=...). A list of parts and classes will do."
         )
-
-    def _collect(self, thing: Any, depth: int, seen: dict[int, Any]) -> None:
-        if depth == 0 or id(thing) in seen or inspect.ismodule(thing):
-            return
-        seen[id(thing)] = thing
-        if isinstance(thing, dict | list | tuple):
-            inside = list(thing.values() if isinstance(thing, dict) else thing)
-        elif isinstance(thing, functools.partial):
-            inside = [thing.func, thing.args, thing.keywords]
-        elif is_definition(thing):
-            self.known.setdefault(short_name(name_of(thing)), thing)
-            inside = []
-        else:
-            inside = [type(thing), vars(thing)] if hasattr(thing, "__dict__") else []
-        for each in inside:
-            self._collect(each, depth - 1, seen)

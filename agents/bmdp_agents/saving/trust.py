@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -16,14 +17,7 @@ from bmdp_agents.saving.archive import Refused
 # A class or function that is held as a value will be called with arguments from the file, so none of these
 # modules may import by name or touch files. The constructors of agents do, and are therefore left out.
 CALLABLE_MODULES = re.compile(r"bmdp_agents\.(decoders|learners)(\.[a-z]\w*)+")
-# Classes and functions that fitted scikit-learn clusterers hold, and that skops does not vouch for.
-_SKLEARN_HELPERS = {
-    "sklearn.cluster._birch:_CFNode",
-    "sklearn.cluster._birch:_CFSubcluster",
-    "sklearn.cluster._bisect_k_means:_BisectingTree",
-    "sklearn.cluster._kmeans:_kmeans_single_elkan",
-    "sklearn.cluster._kmeans:_kmeans_single_lloyd",
-}
+SEARCH_DEPTH = 8  # how far into a part its classes and functions are looked for
 LIBRARIES = ("bmdp_agents", "numpy", "scipy", "sklearn")  # what is not trusted of these is no user's own
 
 
@@ -45,9 +39,7 @@ def trusted(name: str, as_value: bool = False) -> Any:
     if a file may hold the thing itself. Else None."""
     module, _, attribute = name.partition(":")
     if module.startswith("sklearn."):
-        return (
-            getattr(import_module(module), attribute) if name in _SKLEARN_HELPERS else _estimators().get(name)
-        )
+        return _estimators().get(name) or _held_by_clusterers().get(name)
     if module == "numpy":
         thing = vars(np).get(attribute)
         is_number_type = isinstance(thing, type) and issubclass(thing, np.number | np.bool_)
@@ -64,6 +56,7 @@ def trusted(name: str, as_value: bool = False) -> Any:
 
 
 def is_trusted(thing: Any, as_value: bool = False) -> bool:
+    """Whether `trusted` gives this very class or function for its name."""
     return trusted(name_of(thing), as_value) is thing
 
 
@@ -72,6 +65,40 @@ def _estimators() -> dict[str, type]:
     from sklearn.utils import all_estimators
 
     return {name_of(estimator): estimator for _, estimator in all_estimators()}
+
+
+@functools.cache
+def _held_by_clusterers() -> dict[str, Any]:
+    """The helpers that two clusterers keep once fitted, which skops does not vouch for.
+
+    They are private, so they are found by fitting to four points instead of by name.
+    """
+    from sklearn.cluster import Birch, BisectingKMeans
+
+    bisecting = [BisectingKMeans(2, algorithm=name, random_state=0) for name in ("lloyd", "elkan")]
+    fitted = [each.fit([[0.0], [1.0], [5.0], [6.0]]) for each in (Birch(n_clusters=None), *bisecting)]
+    return {name_of(each): each for each in definitions_in(fitted) if name_of(each).startswith("sklearn.")}
+
+
+def definitions_in(
+    thing: Any, depth: int = SEARCH_DEPTH, seen: dict[int, Any] | None = None
+) -> Iterator[Any]:
+    """The classes and functions that something is or holds, and the classes of the objects in it."""
+    seen = {} if seen is None else seen
+    if depth == 0 or id(thing) in seen or inspect.ismodule(thing):
+        return
+    seen[id(thing)] = thing
+    if isinstance(thing, dict | list | tuple):
+        inside = list(thing.values() if isinstance(thing, dict) else thing)
+    elif isinstance(thing, functools.partial):
+        inside = [thing.func, thing.args, thing.keywords]
+    elif is_definition(thing):
+        yield thing
+        inside = []
+    else:
+        inside = [type(thing), vars(thing)] if hasattr(thing, "__dict__") else []
+    for each in inside:
+        yield from definitions_in(each, depth - 1, seen)
 
 
 def search_tree(kind: str, points: Any, leaf_size: int, metric: str, options: dict[str, Any]) -> Any:
@@ -96,6 +123,7 @@ def dump_estimator(estimator: Any) -> bytes | None:
 
 
 def load_estimator(data: bytes) -> Any:
+    """The estimator in a skops file, which may hold only what skops trusts."""
     import skops.io
 
     with zipfile.ZipFile(io.BytesIO(data)) as inner:

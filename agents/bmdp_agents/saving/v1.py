@@ -8,6 +8,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from bmdp_agents.experience.actions import Actions
 from bmdp_agents.running.collector import Progress
 from bmdp_agents.saving import retired
 from bmdp_agents.saving.catalogue import declared_as
@@ -92,6 +93,7 @@ NAMES = {
 
 # Fields that format 1 lacked, with the values that keep its behaviour, by declared name.
 ADDED: dict[str, Attributes] = {
+    "agent": {"max_return": None},
     "encoder": {"start": None, "takes_rows": True, "width": None},
     "experience": {"shape": None},
     "log": {"shape": None},
@@ -105,8 +107,12 @@ def _gather_progress(agent: Attributes) -> None:
     agent["_progress"] = Progress(*map(agent.pop, old))
 
 
+def _gather_actions(shape: Attributes) -> None:
+    shape["actions"] = Actions((shape["n_actions"],), (shape.pop("first_action"),))
+
+
 # Any other change, by declared name: a function that edits the old attributes. Subclasses get it too.
-REWRITES: dict[str, Callable[[Attributes], None]] = {"agent": _gather_progress}
+REWRITES: dict[str, Callable[[Attributes], None]] = {"agent": _gather_progress, "env-shape": _gather_actions}
 
 
 def _classifier(guided: Attributes) -> retired.Classifier:

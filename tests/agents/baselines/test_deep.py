@@ -61,3 +61,11 @@ def test_without_the_extra_the_error_says_what_to_install(tmp_path, name):
     done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
     assert done.returncode == 1 and "bmdp-gym[sb3]" in done.stderr and done.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_a_further_call_acts_on_the_first_observation_of_an_episode():
+    from bmdp_agents.baselines.deep import DeepAgent
+
+    agent = DeepAgent(gym.make("BMDP-Lock-v0", horizon=3), "DQN").learn(episodes=1).learn(episodes=1)
+    buffer = agent.model.replay_buffer
+    assert buffer.observations[: buffer.pos, 0, -3:].argmax(axis=1).tolist() == [0, 1, 0, 1]
