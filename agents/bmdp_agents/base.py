@@ -43,7 +43,7 @@ class Agent(SB3Model):
     """
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
-    _unsaved = ("env", "_logger", "_logs", "_vec_env")
+    _unsaved: tuple[str, ...] = ("env", "_logger", "_logs", "_vec_env")
     env: Any = None
     max_return: float | None
 

@@ -141,6 +141,10 @@ class Log:
         all_labels[steps] = labels
         return bool((np.maximum(left, joined) > MATERIAL_SHARE * sizes).any())
 
+    def set_labels(self, labels: Array) -> None:
+        """Give every step a new label, for a caller that still has all the observations."""
+        self._labels.values[:] = labels
+
     def thin(self) -> None:
         """Keep the same number from each full cell, with the observations that followed them."""
         # A hash of the trajectory's index keeps whole trajectories, evenly spread over time.

@@ -1,5 +1,6 @@
 """Turns what an environment shows into flat, finite vectors."""
 
+from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
 LEAST_PICTURE_SIDE = 5  # anything thinner is more likely a stack of a few vectors
+RECALLED_ROWS = 2**14  # enough for the episodes that are running at one time
 
 
 @saved("observation-reader", "leaves dtype n_discrete size plain_shape encoder")
@@ -26,6 +28,9 @@ class ObservationReader:
     Raises:
         ValueError: If the space is of another kind, empty or too large.
     """
+
+    _unsaved = ("_texts",)
+    _texts: OrderedDict[int, tuple[str, ...]] | None = None
 
     def __init__(self, space: spaces.Space, keep_discrete: bool = False) -> None:
         found = leaves_of(space)
@@ -55,6 +60,14 @@ class ObservationReader:
     def row_bytes(self) -> int:
         """The memory that one row takes, without any features."""
         return self.size * self.dtype.itemsize
+
+    @property
+    def has_text(self) -> bool:
+        return any(isinstance(leaf, TextLeaf) for leaf in self.leaves)
+
+    def recall(self, row: Array) -> tuple[str, ...] | None:
+        """The strings that were hashed into a row, if it was read lately."""
+        return self._texts.get(hash(row.tobytes())) if self._texts else None
 
     def attach(self, features: Any) -> Encoder:
         """From now on, append a user's features to every row. The encoder that is returned picks them out."""
@@ -101,11 +114,21 @@ class ObservationReader:
             if not first.path and first.shape and not first.sizes:
                 parts[()] = first.batch(rows)  # in the space's own type
             rows = self.encoder.append(_nested(observations, parts), rows)
+        if texts := [leaf.batch(values) for leaf, values in found if isinstance(leaf, TextLeaf)]:
+            self._remember(rows, texts)
         return rows, batches != {()}
 
     def as_batch(self, observation: Any) -> Any:
         """A copy of one observation as a batch of one, in the form that the environment gave it."""
         return _nested(observation, {leaf.path: leaf.batch(leaf.find(observation)) for leaf in self.leaves})
+
+    def _remember(self, rows: Array, texts: list[list[str]]) -> None:
+        self._texts = recent = self._texts or OrderedDict()
+        for row, strings in zip(rows, zip(*texts, strict=True), strict=True):
+            recent[key := hash(row.tobytes())] = strings
+            recent.move_to_end(key)
+            if len(recent) > RECALLED_ROWS:
+                recent.popitem(last=False)
 
     def _native(self, rows: Array) -> Array:
         """In the space's own type, so that lists and wider floats decode as they did in training."""

@@ -16,15 +16,15 @@ def balanced_rows(experience: Experience, size: int, luck: Array) -> Array:
         return np.arange(n)
     cells = experience.levels * (int(experience.labels.max()) + 2) + experience.labels
     by_luck = np.argsort(luck, kind="stable")
-    turns = _ranks(cells * (int(experience.actions.max()) + 2) + experience.actions, by_luck)
-    ranks = _ranks(cells, by_luck[np.argsort(turns[by_luck], kind="stable")]).astype(float)
+    turns = ranks_within(cells * (int(experience.actions.max()) + 2) + experience.actions, by_luck)
+    ranks = ranks_within(cells, by_luck[np.argsort(turns[by_luck], kind="stable")]).astype(float)
     followed = np.flatnonzero(experience.successors != NONE)
     successors = experience.successors[followed]
     ranks[successors] = np.minimum(ranks[successors], ranks[followed] + 0.5)
     return np.sort(by_luck[np.argsort(ranks[by_luck], kind="stable")[:size]])
 
 
-def _ranks(groups: Array, order: Array) -> Array:
+def ranks_within(groups: Array, order: Array) -> Array:
     """Each row's place within its group, when the rows are taken in this order."""
     order = order[np.argsort(groups[order], kind="stable")]
     ranks = np.empty(len(order), np.int64)

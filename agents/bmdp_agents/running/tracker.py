@@ -1,6 +1,7 @@
 """Turns a stream of trajectories into stable integer states, refitting the decoder as it goes."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,18 @@ WIDENING = 1.5
 WIDEST_GAP = 0.2
 NEW_STATE_GAP = 0.3
 WIDEST_GAP_WATCHED = 1.0  # for a decoder that notices new states between refits
+BATCH_REFITS = 3  # on logged data; each starts from the labels of the last
 
 
-@saved("state-tracker", "decoder encoder horizon log rng n_labels _table _gap _fitted_steps _latest")
+@saved(
+    "state-tracker",
+    "decoder encoder horizon log rng n_labels _table _gap _fitted_steps _latest",
+    optional="compact",
+)
 class StateTracker:
     """A decoder, the log that it is fitted to, and the table that keeps its labels stable."""
+
+    compact = False  # True: a refit moves the highest labels into any gaps, so states count from 0 unbroken
 
     def __init__(
         self,
@@ -74,9 +82,7 @@ class StateTracker:
 
     def add(self, trajectory: Trajectory) -> bool:
         """Log a trajectory. Returns whether earlier steps changed labels enough to need a replay."""
-        if self.encoder:
-            rows = self.encoder.encode(trajectory.observations)
-            trajectory = Trajectory(rows, trajectory.actions, trajectory.rewards, trajectory.terminated)
+        trajectory = self._encoded(trajectory)
         n = len(trajectory.observations)
         changed = False
         if self.log.n_steps and not self.log.has_room(n):
@@ -91,15 +97,34 @@ class StateTracker:
             self._latest = next(self.log.episodes(-1))
         return changed
 
+    def fit(self, trajectories: Iterable[Trajectory]) -> None:
+        """Log a whole data set, with no refit until the log is full or holds it all."""
+        for trajectory in map(self._encoded, trajectories):
+            if self.log.n_steps and not self.log.has_room(len(trajectory.observations)):
+                due = not self._vigilant or self.log.n_steps >= (1 + WIDEST_GAP_WATCHED) * self._fitted_steps
+                for _ in range(due if self._table else BATCH_REFITS):
+                    self._refit()
+                self.log.thin()
+            self.log.add(trajectory, self._fresh_labels(trajectory.observations))
+        for _ in range(BATCH_REFITS):
+            if not self._refit():
+                break
+
+    def frozen(self) -> "StateTracker":
+        """A copy that decodes as this does now, whatever is learned later. Its log is empty."""
+        twin = copy.copy(self)
+        twin.decoder, twin._table, twin.log = copy.deepcopy(self.decoder), self._table[:], Log(self.horizon)
+        return twin
+
     def latest(self) -> Episode:
         """The trajectory that was added last, decoded."""
         if self._latest is None:
             raise ValueError("No trajectory has been added yet")
         return self._latest
 
-    def episodes(self, gaps: bool = False) -> Iterator[Episode]:
-        """All trajectories, decoded. Untrusted steps are cut out or, with `gaps`, have the state NONE."""
-        for episode in self.log.episodes():
+    def episodes(self, gaps: bool = False, first: int = 0) -> Iterator[Episode]:
+        """The trajectories from the `first` on. Untrusted steps are cut out or, with `gaps`, are NONE."""
+        for episode in self.log.episodes(first):
             if gaps or episode.states.min() != NONE:
                 yield episode
             else:
@@ -108,6 +133,12 @@ class StateTracker:
     @property
     def _vigilant(self) -> bool:
         return getattr(self.decoder, "notices_new_states", False)
+
+    def _encoded(self, trajectory: Trajectory) -> Trajectory:
+        if not self.encoder:
+            return trajectory
+        rows = self.encoder.encode(trajectory.observations)
+        return Trajectory(rows, trajectory.actions, trajectory.rewards, trajectory.terminated)
 
     def _raw(self, observations: Array, levels: Array) -> Array:
         found = np.asarray(self.decoder.decode(observations, levels))
@@ -132,6 +163,8 @@ class StateTracker:
         self.decoder.refit(experience, self.rng)
         found = self._raw(experience.observations, experience.levels)
         table = match_labels(experience.labels, found)
+        if self.compact:
+            table = fill_table(np.where(table < len(table), table, NONE), len(table))
         if table.max() >= 2 * len(table) + 4:  # most states are gone, and tables should not stay that large
             table = table.argsort().argsort()
         changed = self.log.relabel(table[found])
