@@ -1,7 +1,10 @@
 from . import protocols as protocols
 from .agent import DecodingAgent as DecodingAgent
 from .base import Agent as Agent
+from .baselines.briee import BrieeAgent as BrieeAgent
+from .baselines.homer import HomerAgent as HomerAgent
 from .baselines.pcid import PCIDAgent as PCIDAgent
+from .baselines.ppe import PPEAgent as PPEAgent
 from .diagnostics import Diagnosis as Diagnosis
 from .diagnostics import diagnose as diagnose
 from .diagnostics import score_representation as score_representation

@@ -19,6 +19,7 @@ DECODERS = {
     "categorical": "bmdp_agents.decoders.mixtures.estimators:CategoricalClusterer",
     "poisson": "bmdp_agents.decoders.mixtures.estimators:PoissonClusterer",
     "dirichlet": "bmdp_agents.decoders.mixtures.estimators:DirichletClusterer",
+    "inverse": "bmdp_agents.decoders.inverse:InverseDecoder",
 }
 
 

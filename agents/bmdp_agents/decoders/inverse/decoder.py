@@ -1,0 +1,89 @@
+"""A decoder that keeps what helps to tell which action was taken."""
+
+import numpy as np
+
+from bmdp_agents.arguments import whole_number
+from bmdp_agents.decoders.inverse.model import Model, Settings
+from bmdp_agents.neural import require_torch
+from bmdp_agents.neural.settings import positive
+from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.saving.schema import saved
+
+LEAST_UPDATES = 40  # in a refit: Adam's first steps are noisy, and the rest must undo them
+LEAST_NEW_SHARE = 0.1  # a store at its bound stops growing, while its observations still change
+
+
+@saved("inverse-decoder", "settings model _rows")
+class InverseDecoder:
+    """A multi-step inverse model with a discrete bottleneck, which is what `decoder="inverse"` means.
+
+    It encodes two observations up to `max_steps` apart and predicts the first action between them (AC-State:
+    Lamb et al., "Guaranteed Discovery of Control-Endogenous Latent States with Multi-Step Inverse Models",
+    TMLR 2023). It also predicts the next code from the code and the action (ACDF: Levine, Stone and Zhang,
+    "Multistep Inverse Is Not All You Need", RLC 2024). It sees neither rewards nor levels.
+
+    It differs from ACDF's code in five ways. The networks are far smaller and train for fewer updates at a
+    higher rate. The encoder's output gets Gaussian noise, and is rounded to codes only in the last part of
+    training. Codes are placed where the outputs lie, as many as they need, and not learned from a fixed
+    number. A group lasso removes inputs that do not help. Each refit goes on from the last one's weights.
+
+    Args:
+        max_codes: The most states that it tells apart.
+        max_steps: The most steps between two observations. The theory asks for the task's diameter.
+        hidden: The width of the encoder's hidden layer. With 0 the encoder is linear.
+        updates: The most gradient steps in a refit.
+        epochs: Within that bound, a refit draws this many examples for each new observation.
+        learning_rate, batch_size: Of Adam.
+        bottleneck: The weight of the information that passes the noise.
+        sparsity: The strength of the group lasso, as a share of Adam's step.
+        forward_weight: The weight of ACDF's forward loss. With 0 the method is AC-State.
+
+    Raises:
+        ValueError: If a number is out of range.
+        ImportError: If torch is not installed.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_codes: int = 120,
+        max_steps: int = 5,
+        hidden: int = 0,
+        updates: int = 2000,
+        epochs: int = 20,
+        batch_size: int = 256,
+        learning_rate: float = 0.01,
+        bottleneck: float = 0.001,
+        sparsity: float = 0.15,
+        forward_weight: float = 0.1,
+    ) -> None:
+        self.settings = Settings(
+            whole_number("max_codes", max_codes, 1),
+            whole_number("max_steps", max_steps, 1),
+            whole_number("hidden", hidden),
+            whole_number("updates", updates, 1),
+            whole_number("epochs", epochs, 1),
+            whole_number("batch_size", batch_size, 1),
+            positive("learning_rate", learning_rate),
+            positive("bottleneck", bottleneck, or_zero=True),
+            positive("sparsity", sparsity, or_zero=True),
+            positive("forward_weight", forward_weight, or_zero=True),
+        )
+        require_torch("The inverse decoder")
+        self.model: Model | None = None
+        self._rows = 0  # at the last refit
+
+    def refit(self, experience: Experience, rng: np.random.Generator) -> None:
+        """Train further on everything kept. Without a step from one observation to another, it does nothing."""
+        from bmdp_agents.decoders.inverse.training import train
+
+        if (experience.successors == NONE).all():
+            return
+        settings, n = self.settings, len(experience.observations)
+        wanted = settings.epochs * max(n - self._rows, LEAST_NEW_SHARE * n) / settings.batch_size
+        updates = min(settings.updates, max(LEAST_UPDATES, round(wanted)))
+        self.model, self._rows = train(experience, self.model, settings, updates, rng), n
+
+    def decode(self, observations: Array, levels: Array) -> Array:
+        """The codes [n] of observations [n, features]. Before any training they are all 0."""
+        return np.zeros(len(observations), np.int64) if self.model is None else self.model(observations)
