@@ -8,7 +8,9 @@ from bmdp_agents.neural.arrays import Affine, blocks, forward
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
-RADIUS = 1.0  # of a code: the spread of the bottleneck's noise, which blurs anything closer
+LEAST_RADIUS = 1.0  # of a code: the spread of the bottleneck's noise, which blurs anything closer
+GAPS = 3.0  # noisy observations make clouds, whose radius is about this many gaps between neighbours
+PROBES = 256  # points among which that gap is measured
 SHIFTS = 3  # times that a new code moves to the mean of the points around it
 
 
@@ -48,12 +50,16 @@ def nearest(points: Array, codes: Array) -> Array:
 
 
 def place_codes(points: Array, max_codes: int) -> Array:
-    """Codes [at most max_codes, latent], added until each of `points` [n, latent] is within `RADIUS` of one."""
+    """Codes [at most max_codes, latent], added until each of `points` [n, latent] is near one."""
+    from scipy.spatial import KDTree
+
+    gaps = KDTree(points[:PROBES]).query(points[:PROBES], k=[2])[0]
+    radius = max(LEAST_RADIUS, GAPS * float(np.median(gaps)))
     codes: list[Array] = []
     while len(points) and len(codes) < max_codes:
         code = points[0]
         for _ in range(SHIFTS):
-            near = ((points - code) ** 2).sum(axis=1) <= RADIUS**2
+            near = ((points - code) ** 2).sum(axis=1) <= radius**2
             code = points[near].mean(axis=0)
         codes.append(code)
         points = points[~near]

@@ -31,7 +31,7 @@ def train(
             codes = tensor(trainer.codes())
         reach = 1 if last is None and done < ONE_STEP_SHARE else settings.max_steps
         descend(optimiser, trainer.loss(reach, codes))
-        shrink_rows(trainer.encoder.weights[0], rate * settings.sparsity)
+        shrink_rows(trainer.encoder.weights[0], rate * settings.sparsity * trainer.spreads)
     return trainer.model()
 
 
@@ -44,7 +44,18 @@ def later_rows(successors: Array, starts: Array, steps: Array) -> tuple[Array, A
     return rows, gone
 
 
-def shrink_rows(weights: Tensor, amount: float) -> None:
+def even_actions(labels: Array, actions: Array) -> Array:
+    """Weights [n] under which a label's actions are equally likely, and the label keeps its share.
+
+    Otherwise a policy that acts on the labels would teach the model to keep them, right or wrong.
+    """
+    cells = np.unique(labels, return_inverse=True)[1]
+    counts = np.zeros((cells.max() + 1, actions.max() + 1))
+    np.add.at(counts, (cells, actions), 1)
+    return (counts.sum(axis=1) / (counts > 0).sum(axis=1))[cells] / counts[cells, actions]
+
+
+def shrink_rows(weights: Tensor, amount: Tensor) -> None:
     """The group lasso's proximal step: each row's root mean square falls by `amount`, at most to 0."""
     with torch.no_grad():
         sizes = weights.square().mean(dim=1, keepdim=True).sqrt()
@@ -60,8 +71,10 @@ class _Trainer:
         self.varying = observations.min(axis=0) < observations.max(axis=0)
         self.scaling = Scaling.fit(observations)
         self.rows = tensor(self.scaling(observations).compress(self.varying, axis=1))
+        self.spreads = self.rows.std(dim=0, correction=0)[:, None]  # a rare input pays less of the lasso
         self.starts = np.flatnonzero(experience.successors != NONE)
         self.n_actions = int(experience.actions.max()) + 1
+        self.shares = np.cumsum(even_actions(experience.labels[self.starts], experience.actions[self.starts]))
         hidden = [settings.hidden] if settings.hidden else []
         encoder = random_layers([observations.shape[1], *hidden, LATENT], rng)
         inverse = random_layers([2 * LATENT + settings.max_steps, WIDTH, WIDTH, self.n_actions], rng)
@@ -76,7 +89,8 @@ class _Trainer:
 
     def loss(self, reach: int, codes: Tensor | None) -> Tensor:
         settings, successors = self.settings, self.experience.successors
-        first = self.rng.choice(self.starts, min(settings.batch_size, len(self.starts)))
+        size = min(settings.batch_size, len(self.starts))
+        first = self.starts[self.shares.searchsorted(self.rng.random(size) * self.shares[-1])]
         later, steps = later_rows(successors, first, self.rng.integers(1, reach + 1, len(first)))
         actions = tensor(self.experience.actions[first].astype(np.int64))
         points = self._encoded(np.concatenate([first, later]))
