@@ -1,10 +1,10 @@
-"""BRIEE: block-structured representation learning with interleaved explore and exploit (Zhang et al. 2022)."""
+"""BRIEE: representation learning interleaved with optimistic exploration (Zhang et al. 2022)."""
 
 from typing import Any
 
 import numpy as np
 
-from bmdp_agents.arguments import checked_levels, whole_number
+from bmdp_agents.arguments import checked_levels, finite_number, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.briee_values import Game, LevelValues, least_squares_value_iteration
 from bmdp_agents.baselines.steps import Steps
@@ -25,7 +25,7 @@ class BrieeAgent(Agent):
     """BRIEE, which alternates between learning a decoder for each level and optimistic planning.
 
     Zhang, Song, Uehara, Wang, Agarwal and Sun, "Efficient Reinforcement Learning in Block MDPs: A Model-free
-    Representation Learning Approach", ICML 2022. Each iteration takes horizon × `episodes_per_level` episodes:
+    Representation Learning Approach", ICML 2022. An iteration is horizon × `episodes_per_level` episodes:
 
         for each level, follow the optimistic policy up to it, take two random actions, and keep those steps
         learn each level's softmax decoder, so that state and action predict any test function of the next
@@ -61,7 +61,7 @@ class BrieeAgent(Agent):
         self,
         env: Any,
         *,
-        episodes_per_level: int = 50,
+        episodes_per_level: int = 150,
         horizon: Horizon = "auto",
         seed: int | None = None,
         env_seed: int | None = None,
@@ -78,7 +78,7 @@ class BrieeAgent(Agent):
         if self.horizon is None:
             raise ValueError("BrieeAgent needs episodes of a known length: pass horizon=")
         self.episodes_per_level = whole_number("episodes_per_level", episodes_per_level, 1)
-        self.bonus = positive("bonus", bonus, or_zero=True)
+        self.bonus = finite_number("bonus", bonus, 0)
         self.buffer_size = whole_number("buffer_size", buffer_size, 1)
         self.game = Game(
             whole_number("n_states", n_states, 1),

@@ -74,7 +74,9 @@ def fit_decoders(
     decoder, tests = Network(random_layers([size, game.n_states], rng, len(levels))), []
     optimiser = _optimiser(decoder.parameters, game)
     for _ in range(game.rounds):
-        tests.append(Network(random_layers([size, game.hidden, game.hidden, 1], rng, len(levels)), torch.tanh))
+        tests.append(
+            Network(random_layers([size, game.hidden, game.hidden, 1], rng, len(levels)), torch.tanh)
+        )
         if len(tests) > 1:
             _sharpen(tests[-1], decoder, buffers, game)
         for _ in range(game.updates):

@@ -58,7 +58,7 @@ class HomerAgent(LevelwiseAgent):
         self,
         env: Any,
         *,
-        episodes_per_level: int = 2000,
+        episodes_per_level: int = 1000,
         horizon: Horizon = "auto",
         seed: int | None = None,
         env_seed: int | None = None,

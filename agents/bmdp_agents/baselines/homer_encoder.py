@@ -33,7 +33,10 @@ def fit_encoder(
 ) -> Affine:
     """The scores [n_states] of the abstract states, linear in the observation that follows a step."""
     scaling = Scaling.fit(steps.following)
-    before, after = tensor(Scaling.fit(steps.observations)(steps.observations)), tensor(scaling(steps.following))
+    before, after = (
+        tensor(Scaling.fit(steps.observations)(steps.observations)),
+        tensor(scaling(steps.following)),
+    )
     actions, size = tensor(np.eye(n_actions)[steps.actions]), before.shape[1]
     width = n_states + 1  # the authors' 3 beside 2: states that are reached alike may still lead apart
     encoder = Network(random_layers([size, n_states], rng, restarts))

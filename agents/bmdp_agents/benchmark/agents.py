@@ -44,6 +44,11 @@ AGENTS = {
     "ppe": Entry("predictive path elimination (Efroni et al. 2022)", "bmdp_agents:PPEAgent"),
     "homer": Entry("HOMER (Misra et al. 2020)", "bmdp_agents:HomerAgent"),
     "briee": Entry("BRIEE (Zhang et al. 2022)", "bmdp_agents:BrieeAgent"),
+    "inverse": Entry(
+        "DecodingAgent with a multi-step inverse model (AC-State, ACDF)",
+        "bmdp_agents.agent:DecodingAgent",
+        {"decoder": "inverse"},
+    ),
     "oracleq-latent": Entry("OracleQ on true states", _TABULAR, true_states=True, learner="oracleq"),
     "qlearning-latent": Entry("QLearning on true states", _TABULAR, true_states=True, learner="qlearning"),
     "oracleq-raw": Entry("OracleQ on a hash of the raw observation", _TABULAR, learner="oracleq"),

@@ -21,6 +21,24 @@ SPACES: dict[str, Space] = {
     **dict.fromkeys(["url-gmm", "oracleq-latent", "oracleq-raw"], _ORACLEQ),
     **dict.fromkeys(["qlearning-latent", "qlearning-raw"], _QLEARNING),
     "pcid": {"episodes_per_level": (50, 1000), "regressor": ["linear", "neural"], "penalty": (0.1, 100.0)},
+    "ppe": {
+        "episodes_per_level": (150, 800),
+        "learning_rate": (1e-3, 0.03),
+        "batch_size": [64, 128, 256],
+        "threshold": (0.5, 1.2),
+    },
+    "homer": {
+        "episodes_per_level": (250, 1200),
+        "learning_rate": (3e-3, 0.1),
+        "batch_size": [128, 256],
+        "restarts": [2, 4, 8],
+    },
+    "briee": {
+        "episodes_per_level": (40, 300),
+        "bonus": (0.03, 0.5),
+        "learning_rate": (0.3, 3.0),
+        "rounds": [2, 3, 5],
+    },
     "ppo": _PPO,
     "a2c": _ON_POLICY | {"n_steps": [8, 16, 32, 64]},
     "dqn": {

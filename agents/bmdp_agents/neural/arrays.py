@@ -36,10 +36,14 @@ class Scaling:
         """The columns that vary in `rows` [n, features] get a mean variance of 1."""
         centre, varying = rows.mean(axis=0, dtype=np.float64), rows.min(axis=0) < rows.max(axis=0)
         squares = sum(((block - centre) ** 2).sum(axis=0) for block in blocks(rows))
-        return cls(centre, float(np.sqrt(np.mean(squares, where=varying) / len(rows))) if varying.any() else 1.0)
+        return cls(
+            centre, float(np.sqrt(np.mean(squares, where=varying) / len(rows))) if varying.any() else 1.0
+        )
 
     def __call__(self, rows: Array) -> Array:
-        return np.concatenate([((each - self.centre) / self.spread).astype(np.float32) for each in blocks(rows)])
+        return np.concatenate(
+            [((each - self.centre) / self.spread).astype(np.float32) for each in blocks(rows)]
+        )
 
     def then(self, layer: Affine) -> Affine:
         """One layer on raw observations that does what `layer` does on scaled ones."""

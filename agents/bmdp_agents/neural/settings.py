@@ -1,21 +1,17 @@
 """The settings of training, checked when an agent is made."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
-from bmdp_agents.arguments import whole_number
+from bmdp_agents.arguments import finite_number, whole_number
 from bmdp_agents.saving.schema import saved
 
 
-def positive(name: str, value: Any, or_zero: bool = False) -> float:
+def positive(name: str, value: Any) -> float:
     """`value` as a float. Raises `ValueError` unless it is finite and above 0."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not (0 < number < math.inf or (or_zero and number == 0)):
-        least = "of at least 0" if or_zero else "above 0"
-        raise ValueError(f"{name} must be a finite number {least}, not {value!r}")
-    return number
+    if finite_number(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value!r}")
+    return float(value)
 
 
 @saved("training-schedule")

@@ -41,7 +41,7 @@ def random_layers(sizes: Sequence[int], rng: np.random.Generator, copies: int | 
 
 
 class Network:
-    """Trainable layers. Copies side by side map [n, inputs] or [copies, n, inputs] to [copies, n, outputs]."""
+    """Trainable layers. Stacked copies map [n, inputs] or [copies, n, inputs] to [copies, n, outputs]."""
 
     def __init__(self, layers: list[Affine], activation: Callable[[Tensor], Tensor] = rectifier) -> None:
         self.weights = [tensor(layer.weights).clone().requires_grad_() for layer in layers]

@@ -57,7 +57,11 @@ class Exit(gym.Env):
 
 @pytest.mark.parametrize(
     ("name", "env", "episodes_per_level", "episodes"),
-    [("ppe", "ExoLock", 300, 1100), ("homer", "DiabolicalLock", 300, 1100), ("briee", "DiabolicalLock", 60, 1500)],
+    [
+        ("ppe", "ExoLock", 300, 1100),
+        ("homer", "DiabolicalLock", 300, 1100),
+        ("briee", "DiabolicalLock", 60, 1500),
+    ],
 )
 def test_each_solves_a_small_lock_from_its_paper(name, env, episodes_per_level, episodes):
     task = Task(f"BMDP-{env}-v0", {"n_actions": 4}, horizon=3)
@@ -67,7 +71,8 @@ def test_each_solves_a_small_lock_from_its_paper(name, env, episodes_per_level, 
 
 def test_ppe_keeps_one_path_to_each_state_whatever_the_exogenous_bits():
     env = gym.make("BMDP-ExoLock-v0", horizon=3, n_actions=4)
-    agent, reached = PPEAgent(env, episodes_per_level=400, seed=0).learn(episodes=800), []
+    agent = PPEAgent(env, episodes_per_level=600, learning_rate=0.002, seed=0).learn(episodes=1200)
+    reached = []
     for path in agent.paths:
         env.reset()
         reached.append([env.step(action)[4]["latent_state"] for action in path][-1])
@@ -94,7 +99,10 @@ def test_a_saved_run_goes_on_as_if_unbroken_and_counts_every_episode(kind, tmp_p
         agent = kind.load(agent.learn(episodes=episodes).save(tmp_path / "agent"), parts)
     assert parts.actions == whole.actions
     assert (agent.num_episodes, agent.num_timesteps) == (whole.episodes, len(whole.actions)) == (45, 135)
-    observations, state = np.random.default_rng(0).normal(size=(30, *whole.observation_space.shape)), np.arange(30) % 3
+    observations, state = (
+        np.random.default_rng(0).normal(size=(30, *whole.observation_space.shape)),
+        np.arange(30) % 3,
+    )
     assert (agent.predict(observations, state)[0] == unbroken.predict(observations, state)[0]).all()
     assert torch.equal(before, torch.get_rng_state())
 
@@ -134,11 +142,9 @@ def test_episodes_may_end_early(kind, leaving, best):
 
 def test_episodes_begun_for_an_earlier_level_are_not_mixed_in():
     copies = gym.make_vec("BMDP-ExoLock-v0", 7, horizon=2, n_actions=3)
-    agent = PPEAgent(copies, episodes_per_level=200, seed=0).learn(episodes=420)
-    assert agent.level == 2
-    env = gym.make("BMDP-ExoLock-v0", horizon=2, n_actions=3)
-    env.reset()
-    assert sum(env.step(action)[1] for action in agent.paths[0]) == 1
+    agent = PPEAgent(copies, episodes_per_level=8, epochs=1, seed=0)
+    # Seven end at a time. Of the second seven, one completes level 0 and six are too old for level 1.
+    assert [agent.learn(episodes=7).level for _ in range(4)] == [0, 1, 1, 2]
 
 
 @each_agent

@@ -68,7 +68,11 @@ def test_the_contrastive_loss_is_the_mean_over_all_swaps(rng):
 @quick
 @given(generators)
 def test_residuals_are_those_of_ridge_regression_on_the_kronecker_features(rng):
-    rows, actions, targets = rng.normal(size=(2, 40, 4)), rng.integers(3, size=(2, 40)), rng.random((2, 5, 40))
+    rows, actions, targets = (
+        rng.normal(size=(2, 40, 4)),
+        rng.integers(3, size=(2, 40)),
+        rng.random((2, 5, 40)),
+    )
     (layer,) = random_layers([4, 2], rng, copies=2)
     batch = Batch(tensor(rows).mT, tensor(np.eye(3)[actions]).mT, torch.empty(0))
     found = array(residuals(Network([layer]), batch, tensor(targets)))

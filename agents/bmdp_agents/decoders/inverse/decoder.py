@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bmdp_agents.arguments import whole_number
+from bmdp_agents.arguments import finite_number, whole_number
 from bmdp_agents.decoders.inverse.model import Model, Settings
 from bmdp_agents.neural import require_torch
 from bmdp_agents.neural.settings import positive
 from bmdp_agents.protocols import NONE, Array, Experience
 from bmdp_agents.saving.schema import saved
 
-LEAST_UPDATES = 40  # in a refit: Adam's first steps are noisy, and the rest must undo them
+LEAST_UPDATES = 8  # in a refit; many more would learn the first few episodes by heart
 LEAST_NEW_SHARE = 0.1  # a store at its bound stops growing, while its observations still change
 
 
@@ -22,10 +22,11 @@ class InverseDecoder:
     TMLR 2023). It also predicts the next code from the code and the action (ACDF: Levine, Stone and Zhang,
     "Multistep Inverse Is Not All You Need", RLC 2024). It sees neither rewards nor levels.
 
-    It differs from ACDF's code in five ways. The networks are far smaller and train for fewer updates at a
+    It differs from ACDF's code in six ways. The networks are far smaller and train for fewer updates at a
     higher rate. The encoder's output gets Gaussian noise, and is rounded to codes only in the last part of
     training. Codes are placed where the outputs lie, as many as they need, and not learned from a fixed
     number. A group lasso removes inputs that do not help. Each refit goes on from the last one's weights.
+    Steps are weighted so that each state's actions are equally likely, in place of acting at random.
 
     Args:
         max_codes: The most states that it tells apart.
@@ -50,7 +51,7 @@ class InverseDecoder:
         max_steps: int = 5,
         hidden: int = 0,
         updates: int = 2000,
-        epochs: int = 20,
+        epochs: int = 10,
         batch_size: int = 256,
         learning_rate: float = 0.01,
         bottleneck: float = 0.001,
@@ -65,16 +66,16 @@ class InverseDecoder:
             whole_number("epochs", epochs, 1),
             whole_number("batch_size", batch_size, 1),
             positive("learning_rate", learning_rate),
-            positive("bottleneck", bottleneck, or_zero=True),
-            positive("sparsity", sparsity, or_zero=True),
-            positive("forward_weight", forward_weight, or_zero=True),
+            finite_number("bottleneck", bottleneck, 0),
+            finite_number("sparsity", sparsity, 0),
+            finite_number("forward_weight", forward_weight, 0),
         )
         require_torch("The inverse decoder")
         self.model: Model | None = None
         self._rows = 0  # at the last refit
 
     def refit(self, experience: Experience, rng: np.random.Generator) -> None:
-        """Train further on everything kept. Without a step from one observation to another, it does nothing."""
+        """Train further on everything kept. With no step between two observations, it does nothing."""
         from bmdp_agents.decoders.inverse.training import train
 
         if (experience.successors == NONE).all():

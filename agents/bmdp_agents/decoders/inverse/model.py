@@ -9,7 +9,7 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
 LEAST_RADIUS = 1.0  # of a code: the spread of the bottleneck's noise, which blurs anything closer
-GAPS = 3.0  # noisy observations make clouds, whose radius is about this many gaps between neighbours
+GAPS = 2.5  # noisy observations make clouds, whose radius is about this many gaps between neighbours
 PROBES = 256  # points among which that gap is measured
 SHIFTS = 3  # times that a new code moves to the mean of the points around it
 

@@ -71,7 +71,7 @@ class _Trainer:
         self.varying = observations.min(axis=0) < observations.max(axis=0)
         self.scaling = Scaling.fit(observations)
         self.rows = tensor(self.scaling(observations).compress(self.varying, axis=1))
-        self.spreads = self.rows.std(dim=0, correction=0)[:, None]  # a rare input pays less of the lasso
+        self.spreads = self.rows.square().mean(dim=0).sqrt()[:, None]  # a rare input pays less of the lasso
         self.starts = np.flatnonzero(experience.successors != NONE)
         self.n_actions = int(experience.actions.max()) + 1
         self.shares = np.cumsum(even_actions(experience.labels[self.starts], experience.actions[self.starts]))
