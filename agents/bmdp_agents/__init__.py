@@ -8,7 +8,7 @@ _public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 def __getattr__(name: str) -> object:
     if name == "__version__":
-        from importlib.metadata import version
+        from bmdp_gym import __version__
 
-        return version("bmdp-gym")
+        return __version__
     return _public(name)

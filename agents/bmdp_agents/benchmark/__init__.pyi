@@ -6,6 +6,7 @@ from .entries import TaskEntry as TaskEntry
 from .reporting import write_report as write_report
 from .result import Result as Result
 from .runner import run_sweep as run_sweep
+from .scoring import score as score
 from .settings import Budget as Budget
 from .settings import Method as Method
 from .settings import Task as Task
@@ -16,3 +17,5 @@ from .summary import runs_table as runs_table
 from .summary import summary_table as summary_table
 from .sweep import Sweep as Sweep
 from .sweep_file import load_sweep as load_sweep
+from .tuning import Tuning as Tuning
+from .tuning import tune as tune

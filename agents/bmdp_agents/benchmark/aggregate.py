@@ -68,12 +68,12 @@ def scores_of(results: list[Result], skyline: str | None = None) -> dict[str, Sc
     exact = {(result.task, result.horizon) for result in results if result.optimal_value is not None}
     for row in rows_of(results):
         if (row[0].task, row[0].horizon) in exact:
-            value[row[0].agent][row[0].task, row[0].horizon] = np.array(list(map(_share_of_gap, row)))
+            value[row[0].agent][row[0].task, row[0].horizon] = np.array(list(map(share_of_gap, row)))
     kinds = {"efficiency": efficiency, "final value": value}
     return {kind: kept for kind, scores in kinds.items() if (kept := {a: s for a, s in scores.items() if s})}
 
 
-def _share_of_gap(result: Result) -> float:
+def share_of_gap(result: Result) -> float:
     if result.error or result.value is None or result.optimal_value is None or result.uniform_value is None:
         return 0.0
     gap = result.optimal_value - result.uniform_value

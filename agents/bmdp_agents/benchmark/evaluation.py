@@ -147,7 +147,7 @@ def _spent_states(mdp: LatentMDP) -> list[Array]:
     """Per level, the states from which no action can earn or lose anything more."""
     in_play, levels = np.zeros(mdp.n_states, dtype=bool), []
     for level in reversed(range(mdp.horizon)):
-        pays, leads_on = mdp.expected_rewards(level) != 0, mdp.action_values(level, in_play * 1.0) != 0
+        pays, leads_on = mdp.expected_rewards(level) != 0, mdp.expected_next(level, in_play * 1.0) != 0
         in_play = (pays | leads_on).any(axis=1)
         levels.append(~in_play)
     return levels[::-1]

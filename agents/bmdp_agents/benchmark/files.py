@@ -30,3 +30,7 @@ def write_whole(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def in_file_name(label: str) -> str:
+    return re.sub(r"\W+", "-", label)[:60]

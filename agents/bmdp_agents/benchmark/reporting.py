@@ -1,14 +1,13 @@
 """From a folder of results to tables and figures."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bmdp_agents.benchmark import markup, tables
 from bmdp_agents.benchmark.aggregate import aggregate_table, improvement_table
-from bmdp_agents.benchmark.files import require_writable, write_whole
+from bmdp_agents.benchmark.files import in_file_name, require_writable, write_whole
 from bmdp_agents.benchmark.names import unknown
 from bmdp_agents.benchmark.result import Result
 from bmdp_agents.benchmark.skyline import FACTORS, skyline_rows
@@ -60,13 +59,19 @@ def report_on(
     skyline: str | None,
     within: Sequence[float],
 ) -> list[Path]:
-    from matplotlib import rc_context
-
     out = out.expanduser()
     require_writable(out / "table.md")
+    return write_files(out, _texts(results, skyline, within), lambda: _figures(results, x, y, skyline))
+
+
+def write_files(
+    out: Path, texts: Iterable[tuple[str, str]], draw: "Callable[[], dict[str, Figure]]"
+) -> list[Path]:
+    """Write each text under its name, and each figure in every format. All are made before any is written."""
+    from matplotlib import rc_context
+
     with rc_context(_TEXT_STAYS_TEXT):  # type: ignore[arg-type]
-        drawn = _figures(results, x, y, skyline)
-        files = {name: text.encode() for name, text in _texts(results, skyline, within)}
+        drawn, files = draw(), {name: text.encode() for name, text in texts}
         for name, figure in drawn.items():
             for suffix, options in _FORMATS.items():
                 figure.savefig(content := BytesIO(), format=suffix, **options)  # type: ignore[arg-type]
@@ -107,18 +112,14 @@ def _figures(results: list[Result], x: str | None, y: str | None, skyline: str |
 
     drawn: dict[str, Figure | None] = {}
     if x not in (None, "horizon"):
-        drawn[f"scaling-{_in_file_name(str(x))}"] = scaling(results, str(x))
+        drawn[f"scaling-{in_file_name(str(x))}"] = scaling(results, str(x))
     if y is not None:
         recorded = [name for r in results for name, values in r.metrics.items() if set(values) - {None}]
         if y not in ("value", "regret", *recorded):
             raise unknown("metric", y, dict.fromkeys(["value", "regret", *recorded]))
-        drawn[f"curves-{_in_file_name(y)}"] = learning_curves(results, y)
+        drawn[f"curves-{in_file_name(y)}"] = learning_curves(results, y)
     if x == "horizon" or any(result.horizon for result in results):
         drawn["scaling"] = scaling(results)
     drawn.update(curves=learning_curves(results), regret=learning_curves(results, "regret"))
     drawn["profiles"] = profiles(results, skyline)
     return {name: figure for name, figure in drawn.items() if figure is not None}
-
-
-def _in_file_name(name: str) -> str:
-    return re.sub(r"\W+", "-", name)[:60]

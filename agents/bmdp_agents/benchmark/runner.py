@@ -52,11 +52,10 @@ def run_sweep(
         ValueError: before any run, if a setting is wrong, or `out` is unwritable or in use by another sweep.
     """
     sweep = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
-    return runs_table(sweep_results(sweep, out, Execution(jobs, scheduler, redo, progress_bar)))
+    return runs_table(cell_results(sweep.cells(), out, Execution(jobs, scheduler, redo, progress_bar)))
 
 
-def sweep_results(sweep: Sweep, out: str | Path, execution: Execution) -> list[Result]:
-    cells = sweep.cells()
+def cell_results(cells: list[Cell], out: str | Path, execution: Execution) -> list[Result]:
     for cell in cells:
         check(cell)
     skylines = _skylines(cells)

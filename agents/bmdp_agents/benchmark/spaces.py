@@ -1,10 +1,14 @@
 """What tuning searches for each baseline, and the settings that it found."""
 
 import json
+import math
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from bmdp_agents.benchmark.agents import AGENTS
+from bmdp_agents.benchmark.names import unknown
 from bmdp_agents.benchmark.settings import Method
 
 # A tuple (low, high) is a range on a logarithmic scale, of whole numbers if both are. A list is a choice.
@@ -50,6 +54,7 @@ SPACES: dict[str, Space] = {
     },
     "ppo-rnd": _PPO | {"bonus": (0.01, 2.0)},
 }
+RANDOM_TRIALS = 5  # before the sampler has a model to follow
 TUNED = {path.stem: path for path in Path(__file__).with_name("tuned").glob("*.json")}  # as `tune` wrote them
 
 
@@ -58,3 +63,43 @@ def with_tuned(method: Method) -> Method:
     if not isinstance(method.agent, str) or method.agent not in TUNED:
         return method
     return replace(method, args=json.loads(TUNED[method.agent].read_bytes())["args"] | method.args)
+
+
+def checked_space(method: Method, space: Space | None) -> Space:
+    """`space`, or by default the agent's own without the arguments that `method` fixes."""
+    if isinstance(method.agent, str) and ":" not in method.agent and method.agent not in AGENTS:
+        raise unknown("agent", method.agent, AGENTS)
+    if space is None:
+        space = {key: v for key, v in SPACES.get(str(method.agent), {}).items() if key not in method.args}
+    if not space:
+        raise ValueError(
+            f"{method.label} has no arguments to search. Name some, as in --search learning_rate=0.001..0.1 "
+            f"(in Python, space=), or choose from {', '.join(SPACES)}"
+        )
+    for key, values in space.items():
+        is_range = type(values) is tuple and len(values) == 2 and all(isinstance(v, Real) for v in values)
+        if not (0 < values[0] < values[1] < math.inf if is_range else type(values) is list and values):
+            raise ValueError(
+                f"{key} needs a list of values, or a range with 0 < low < high, not {values!r:.60}"
+            )
+        if key in method.args:
+            raise ValueError(f"{key} is both fixed and searched")
+    return space
+
+
+def study_of(space: Space) -> tuple[Any, dict[str, Any]]:
+    """A seeded Optuna study, and the distributions to ask it for."""
+    try:
+        import optuna
+        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+    except ImportError as error:
+        raise ImportError("tuning needs Optuna: pip install 'bmdp-gym[tune]'") from error
+
+    def distribution(values: Any) -> Any:
+        if type(values) is list:
+            return CategoricalDistribution(values)
+        return (IntDistribution if set(map(type, values)) == {int} else FloatDistribution)(*values, log=True)
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))
+    return study, {key: distribution(values) for key, values in space.items()}

@@ -36,7 +36,7 @@ def overview(results: list[Result]) -> Table:
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for row in map(counts, rows_of(results)):
         unit = " steps" if row["unit"] == "steps" else ""
-        cell = f"{_spent(row, 'median')}{unit} ({_solved(row)})" if row["judged"] else _unjudged(row)
+        cell = f"{_spent(row, 'median')}{unit} ({solved_cell(row)})" if row["judged"] else _unjudged(row)
         lines.setdefault((Label(row["task"]), str(row["horizon"] or "")), {})[row["agent"]] = cell
     body = [[*task, *(cells.get(agent, "") for agent in agents)] for task, cells in lines.items()]
     return Table(["task", "H", *map(Label, agents)], body)
@@ -46,7 +46,7 @@ def details(results: list[Result]) -> Table:
     """A row for each agent, task and horizon."""
     columns = _PLACE | {
         "budget": _budget,
-        "solved": lambda row: _solved(row) if row["judged"] or row["failed"] else "",
+        "solved": lambda row: solved_cell(row) if row["judged"] or row["failed"] else "",
         "median to solve": lambda row: _spent(row, "median") if row["judged"] else "",
         "95% interval": lambda row: f"{_spent(row, 'low')} to {_spent(row, 'high')}" if row["judged"] else "",
         "final value (95% interval)": lambda row: _interval(
@@ -103,7 +103,7 @@ def _budget(row: Row) -> str:
     return f"{factor:g}× the skyline's {row['unit']}" if factor else f"{row['budget']:,} {row['unit']}"
 
 
-def _solved(row: Row) -> str:
+def solved_cell(row: Row) -> str:
     return f"{row['solved']}/{row['runs']}" + (f", {row['failed']} failed" if row["failed"] else "")
 
 

@@ -5,10 +5,10 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from bmdp_agents.benchmark import Sweep, load_sweep, read_results, summary_table, tables
+from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, summary_table, tables
 from bmdp_agents.benchmark.completing import Execution
 from bmdp_agents.benchmark.reporting import report_on
-from bmdp_agents.benchmark.runner import sweep_results
+from bmdp_agents.benchmark.runner import cell_results
 from bmdp_agents.benchmark.skyline import FACTORS, skyline_rows
 
 DEFAULT_AGENTS = ("decoding", "latent")
@@ -35,7 +35,7 @@ def bench(args: Namespace) -> int:
         agent_vary=dict(args.agent_vary),
         times_skyline=args.times_skyline,
     )
-    results = sweep_results(sweep, args.out, Execution(args.jobs, args.scheduler, args.redo, not args.json))
+    results = cell_results(sweep.cells(), args.out, execution_of(args))
     if args.json:
         print(summary_table(results).to_json(orient="records"))
     else:
@@ -43,6 +43,15 @@ def bench(args: Namespace) -> int:
         if sweep.times_skyline and (pairs := skyline_rows(results, None, FACTORS)):
             print(tables.against_skyline(pairs, FACTORS))
         print(f"Medians to solve, and runs solved. For figures: bmdp report {shlex.quote(args.out)}")
+    return exit_status(results)
+
+
+def execution_of(args: Namespace) -> Execution:
+    return Execution(args.jobs, args.scheduler, args.redo, not args.json)
+
+
+def exit_status(results: list[Result]) -> int:
+    """1 if any run failed, whose traceback is then printed."""
     failures = [result for result in results if result.error]
     if failures:
         first = failures[0]

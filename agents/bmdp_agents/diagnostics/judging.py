@@ -77,7 +77,7 @@ def judge(samples: list[LevelSample], mdp: LatentMDP, names: Sequence[Any]) -> t
     for level in reversed(range(len(samples))):
         sample, q = samples[level], all_q[level]
         table = Contingency(sample)
-        ahead = mdp.action_values(level, meets_confusion) - mdp.expected_rewards(level)
+        ahead = mdp.expected_next(level, meets_confusion)
         meets_confusion = ahead[np.arange(mdp.n_states), q.argmax(axis=1)]
         meets_confusion[table.states[table.confused(q)]] = 1
         states = sample.states[: len(sample.greedy_actions)]

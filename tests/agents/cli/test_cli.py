@@ -7,6 +7,8 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 
+import bmdp_agents
+import bmdp_gym
 from bmdp_agents import DecodingAgent
 from bmdp_agents.cli import main
 from bmdp_agents.saving import read_metadata
@@ -133,6 +135,11 @@ def test_list(bmdp):
         listed["sweeps"]
     )
     assert all(name in text for names in listed.values() for name in names)
+
+
+def test_the_version_is_that_of_both_packages(bmdp):
+    assert bmdp("--version").out == f"bmdp-gym {bmdp_gym.__version__}\n"
+    assert bmdp_agents.__version__ == bmdp_gym.__version__
 
 
 def test_bench_then_report(bmdp):
@@ -264,6 +271,18 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("bench paper --agents pcid-publishd --out runs", "did you mean 'pcid-published'"),
         ("bench paper --envs 'Gaussian noise 0.2' --out runs", "did you mean 'Gaussian, noise 0.2'"),
         ("bench quick --horizons 5,x --out runs", "whole number"),
+        ("bench quick --times-skyline 0.5 --out runs", "at least 1"),
+        ("tune --agent decoding --out runs", "no arguments to search"),
+        ("tune --agent ppoo --out runs", "did you mean 'ppo'"),
+        ("tune --agent oracleq-raw --search learning_rate=0..1 --out runs", "0 < low < high"),
+        ("tune --agent oracleq-raw --search learning_rate=0,1..0,5 --out runs", "0 < low < high"),
+        ("tune --agent oracleq-raw --search lerning_rate=0.1..1 --out runs", "did you mean 'learning_rate'"),
+        ("tune --agent oracleq-raw --envs frozen-lake --out runs", "give a threshold"),
+        ("tune --agent oracleq-raw --out own_parts.py/runs", "cannot write"),
+        ("score --agent decodng --out runs", "did you mean 'decoding'"),
+        ("score --agent random --out runs --record own_parts.py/a", "cannot write"),
+        ("train BMDP-Lock-v0 --horizon 100000", "too large"),
+        ("bench --envs BMDP-Lock-v0 --horizons 10000 --out runs", "too large"),
         ("report runs", "no results in runs"),
     ],
 )

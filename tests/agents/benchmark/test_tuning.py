@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from bmdp_agents.benchmark import AGENTS, Method, Sweep, Task, read_results, run_one, tune
+from bmdp_agents.benchmark.agents import agent_factory
+from bmdp_agents.benchmark.spaces import SPACES, TUNED
+from bmdp_agents.benchmark.tuning import BUDGET, SEEDS, TASKS, TRIALS
+from bmdp_agents.cli import main
+
+pytest.importorskip("optuna")
+
+SMALL = {"envs": [Task("BMDP-Lock-v0", horizon=2, eval_episodes=10)], "episodes": 30, "seeds": 1}
+
+
+def test_the_best_trial_wins_on_tuning_seeds_and_a_repeat_runs_nothing(tmp_path, own_agents, monkeypatch):
+    found = tune("own_agents:Scripted", tmp_path, space={"knows_after": (1, 25)}, trials=8, **SMALL)
+    defaults, *drawn = found.trials
+    assert defaults == {"args": {}, "score": 60, "solved": 0, "failed": 0}
+    assert [trial["score"] for trial in drawn] == [trial["args"]["knows_after"] for trial in drawn]
+    assert found.args == {"knows_after": min(trial["score"] for trial in drawn)}
+    assert {result.seed for result in read_results(tmp_path / "tuning")} == {1000}
+    assert json.loads((tmp_path / "own_agents-Scripted.json").read_text())["args"] == found.args
+    monkeypatch.setattr("bmdp_agents.benchmark.single.play", lambda *_: pytest.fail("it trained"))
+    assert tune("own_agents:Scripted", tmp_path, space={"knows_after": (1, 25)}, trials=8, **SMALL) == found
+
+
+def test_a_trial_that_fails_loses_and_all_failing_is_an_error(tmp_path, own_agents):
+    found = tune("own_agents:Scripted", tmp_path, space={"action": [9]}, trials=2, **SMALL)
+    assert found.args == {} and found.trials[1]["score"] is None
+    with pytest.raises(ValueError, match="out of ideas"):
+        tune("own_agents:Raises", tmp_path, space={"action": [0]}, trials=2, **SMALL)
+
+
+def test_the_command_keeps_fixed_arguments_out_of_the_space(tmp_path, capsys):
+    line = "tune --agent oracleq-latent --agent-set confidence=0.01 --horizons 2 --trials 2 --seeds 1 --episodes 9"
+    assert main([*line.split(), "--json", "--out", str(tmp_path)]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["search"]["space"] == {"learning_rate": {"range": [0.01, 1]}}
+    assert found["args"]["confidence"] == 0.01
+
+
+@pytest.mark.parametrize("name", SPACES)
+def test_each_space_names_arguments_of_its_agent(name):
+    pytest.importorskip("stable_baselines3")
+    args = {key: values[0] for key, values in SPACES[name].items()}
+    assert name in AGENTS and callable(agent_factory(Method(name, args), BUDGET))
+
+
+@pytest.mark.parametrize("name", TUNED)
+def test_shipped_settings_come_from_the_stated_search_and_are_used(name):
+    shipped = json.loads(TUNED[name].read_text())
+    search, best = shipped["search"], min(shipped["trials"], key=lambda trial: trial["score"] or 1e99)
+    assert (len(shipped["trials"]), len(search["seeds"]), shipped["args"]) == (TRIALS, SEEDS, best["args"])
+    assert [(task["env"], task["horizon"]) for task in search["tasks"]] == [(t.env, t.horizon) for t in TASKS]
+    (cell,) = Sweep(["BMDP-Lock-v0"], [Method(name, {"own": 1}, name)]).cells()
+    assert cell.run.method == Method(name, shipped["args"] | {"own": 1}, name)
+
+
+def test_own_arguments_come_before_shipped_ones(tmp_path, monkeypatch):
+    (tmp_path / "tuned").write_text(json.dumps({"args": {"learning_rate": 0.5, "confidence": 0.2}}))
+    monkeypatch.setitem(TUNED, "oracleq-latent", tmp_path / "tuned")
+    result = run_one(SMALL["envs"][0], Method("oracleq-latent", {"confidence": 0.1}), episodes=1)
+    assert result.settings["method"]["args"] == {"learning_rate": 0.5, "confidence": 0.1}
