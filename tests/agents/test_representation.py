@@ -101,3 +101,12 @@ def test_the_same_seed_gives_the_same_score():
 def test_mistakes_are_named(encode, env, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         score_representation(encode, env, **options)
+
+
+def test_pixels_leak_the_sprites():
+    env = gym.make("BMDP-Maze-v0", size=2, horizon=4, sprites=1)
+
+    def colour(frames):
+        return frames.mean(axis=(1, 2))
+
+    assert score_representation(colour, env, samples=400, seed=0).leakage > 0.2

@@ -8,4 +8,5 @@ from bmdp_agents.decoders.auto import AutoDecoder
 
 
 def ablated(env: Any, *, without: Collection[str] = "dynamics", seed: int | None = None) -> DecodingAgent:
+    """`without` goes to `AutoDecoder`."""
     return DecodingAgent(env, AutoDecoder(without=without), seed=seed)

@@ -56,6 +56,7 @@ class AgentEntry:
     vary: Grid = field(default_factory=dict)
 
     def budget_on(self, task: Task, otherwise: Budget) -> Budget:
+        """Its own budget at the task's horizon, or `otherwise` if it has none."""
         if not self.per_level:
             return self.budget or otherwise
         if self.budget is None or task.horizon is None:

@@ -17,6 +17,12 @@ class Result:
     """What one run found. Each value that is not known is None.
 
     Attributes:
+        task, horizon, agent, seed: the run's place in a report.
+        budget, unit: the most "episodes" or "steps" that it could take.
+        settings, seeds, versions: all that decides the outcome.
+        episodes, steps, regret: totals at the last checkpoint.
+        optimal_value, uniform_value, threshold: of the best and the uniform policy, and what counts as solved.
+        n_states, stable_after: the agent's attributes of these names.
         solved_at: in the budget's `unit`, and None for a run that was unsolved at its budget.
         value: the greedy policy's, at the last checkpoint.
         scored_by: "expected rewards" where ground truth applies, and otherwise "returns".
@@ -59,9 +65,11 @@ class Result:
 
     @property
     def solved(self) -> bool:
+        """Whether it was solved within its budget."""
         return self.solved_at is not None
 
     def to_json(self) -> str:
+        """The content of its file, in the newest format."""
         return json.dumps({"format": FORMAT, **asdict(self)})
 
     @classmethod
@@ -86,7 +94,7 @@ class Result:
 
 
 class DamagedResult(ValueError):
-    pass
+    """A file is no result of any format that this release knows."""
 
 
 @cache

@@ -20,16 +20,30 @@ HEADINGS = ("level", "states reached", "accuracy", "merged", "split", "lost: dec
 
 @dataclass(frozen=True)
 class LevelReport:
+    """One level of a `Diagnosis`.
+
+    Attributes:
+        level: steps since the start of the episode.
+        reachable: how many true states some policy reaches.
+        reached: how many the greedy policy reached.
+        accuracy: how often the label identifies the true state, averaged over states.
+        merged: groups of true states that share a label.
+        split: true states with several labels.
+        lost_to_decoding: the expected return lost here, at or before states that the labels confuse.
+        lost_to_exploration: the rest of the expected return lost here.
+    """
+
     level: int
-    reachable: int  # true states that some policy reaches
-    reached: int  # those that the greedy policy reached
-    accuracy: float  # how often the label identifies the true state, averaged over states
-    merged: tuple[tuple[Any, ...], ...]  # groups of true states that share a label
-    split: tuple[Any, ...]  # true states with several labels
-    lost_to_decoding: float  # expected return lost here, at or before confused states
-    lost_to_exploration: float  # and otherwise
+    reachable: int
+    reached: int
+    accuracy: float
+    merged: tuple[tuple[Any, ...], ...]
+    split: tuple[Any, ...]
+    lost_to_decoding: float
+    lost_to_exploration: float
 
     def cells(self) -> tuple[str, ...]:
+        """Its row of the printed table, without the level."""
         return (
             f"{self.reached} of {self.reachable}",
             f"{self.accuracy:.0%}",
@@ -67,14 +81,17 @@ class Diagnosis:
 
     @property
     def value(self) -> float:
+        """The greedy policy's."""
         return self.optimal_value - self.gap if self.mean_return is None else self.mean_return
 
     @property
     def accuracy(self) -> float:
+        """The mean over levels."""
         return sum(each.accuracy for each in self.levels) / len(self.levels)
 
     @property
     def verdict(self) -> Literal["solved", "decoding", "exploration"]:
+        """Whether the policy is close to optimal, or else what most of its gap is laid to."""
         if self.gap <= TOLERATED_SHARE * (self.optimal_value - self.uniform_value) + ROUNDING:
             return "solved"
         return (

@@ -11,6 +11,7 @@ from bmdp_agents.diagnostics.playing import stacked
 from bmdp_agents.diagnostics.states import StateNumbers
 from bmdp_agents.diagnostics.truth import Env, GroundTruth, ground_truth, is_bare
 from bmdp_agents.protocols import Array
+from bmdp_gym import sample_observations
 
 LEAST_EACH = 4  # observations of a state: with fewer, neither a split nor a probe's accuracy shows
 STEPS_PER_SAMPLE = 10  # spent on exploring where there is no model, as most steps land in common states
@@ -82,27 +83,10 @@ def _shares(cells: list[Cell], samples: int, per_level: bool, rng: np.random.Gen
 
 
 def _emitted(truth: GroundTruth, shares: Counter[Cell], rng: np.random.Generator) -> StateSample:
-    """Exogenous state runs on from level to level, so that each level sees it as an episode would."""
-    emission, (levels, states) = truth.core.emission, np.array(sorted(shares.elements())).T
-    counts = np.bincount(levels)
-    n = int(counts.max())
-    carry, observations, exogenous = emission.initial(n, rng), [], []
-    for level, (count, wanted) in enumerate(zip(counts, np.split(states, counts.cumsum()[:-1]), strict=True)):
-        if not count and carry is None:
-            continue
-        copies, shown = rng.permutation(n)[:count], np.full(n, truth.reachable[level].argmax())
-        shown[copies] = wanted
-        exogenous.append(_exogenous(carry, n)[copies])
-        batch, carry = emission.sample(shown, np.full(n, level), carry, rng)
-        observations += list(np.asarray(batch)[copies])
-    known = np.concatenate(exogenous) if exogenous[0].shape[1] else None
-    return StateSample(emission.space, observations, levels, states, known)
-
-
-def _exogenous(carry: Any, n: int) -> Array:
-    if isinstance(carry, tuple):
-        return np.hstack([np.zeros((n, 0)), *(_exogenous(part, n) for part in carry)])
-    return np.reshape(carry, (n, -1)) if np.shape(carry)[:1] == (n,) else np.zeros((n, 0))
+    levels, states = np.array(sorted(shares.elements())).T
+    observations, exogenous, _ = sample_observations(truth.core, states, levels, seed=rng)
+    known = exogenous if exogenous.shape[1] else None
+    return StateSample(truth.core.emission.space, list(observations), levels, states, known)
 
 
 def _explored(
