@@ -31,8 +31,8 @@ AXES = {
         _task("RiverSwim", "BMDP-RiverSwim-v0", 20),
     ),
     "states": (
-        _task("lock of 9 states", "BMDP-Lock-v0", 5, n_live=8),
-        _task("lock of 31 states", "BMDP-Lock-v0", 5, 3_000, n_live=30),
+        _task("lock of 9 states", "BMDP-DiabolicalLock-v0", 4, n_live=8, n_actions=4),
+        _task("lock of 31 states", "BMDP-DiabolicalLock-v0", 4, 3_000, n_live=30, n_actions=4),
     ),
     "noise": (
         _task("lock, noise 0.2", "BMDP-Lock-v0", 5, noise=0.2),

@@ -62,6 +62,22 @@ def test_the_aggregates_follow_their_definitions(tasks):
     assert (low <= shares + 1e-9).all() and (shares <= high + 1e-9).all()
 
 
+def test_the_aggregates_and_their_intervals_match_rliable():
+    """The expected values are those that rliable 1.2.0 gave for these ten runs on each of four tasks."""
+    rng = np.random.default_rng(0)
+    ours, theirs = (
+        list((rng.exponential(mean, (10, 4)).round(1) * (rng.random((10, 4)) > 0.2)).T) for mean in (1.0, 0.6)
+    )
+    profile = [0.75, 0.55, 0.325], [0.6, 0.4, 0.2], [0.875, 0.7, 0.475]
+    for found, expected in [
+        (aggregate.interquartile_mean(ours), (0.67, 0.4, 0.99)),
+        (aggregate.probability_of_improvement(ours, theirs), (0.55875, 0.425, 0.681)),
+        (aggregate.performance_profile(ours, np.array([0, 0.5, 1])), profile),
+    ]:
+        np.testing.assert_allclose(found[0], expected[0])
+        np.testing.assert_allclose(found[1:], expected[1:], atol=0.03)  # the resamples differ
+
+
 def test_the_bootstrap_keeps_runs_within_their_tasks():
     assert aggregate.interquartile_mean([np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
 

@@ -9,7 +9,7 @@ from bmdp_agents.benchmark.settings import digest
 from bmdp_agents.cli import main
 from tests.agents.benchmark.made_up import row
 
-RELEASED = {1: "DIGEST"}
+RELEASED = {1: "d36efa8973e7ec7a"}
 
 
 @pytest.fixture
@@ -32,7 +32,9 @@ def test_the_battery_cannot_change_without_a_new_version():
 
 def test_baselines_that_need_the_number_of_states_are_told_it():
     cells = battery.battery_cells([Method("pcid"), Method("decoding")], quick=True)
-    told = {cell.run.method.label: cell.candidates for cell in cells if cell.run.task.label == "lock of 9 states"}
+    told = {
+        cell.run.method.label: cell.candidates for cell in cells if cell.run.task.label == "lock of 9 states"
+    }
     assert told == {"latent": [{}], "decoding": [{}], "pcid": [{"n_states": 9}]}
 
 
@@ -41,7 +43,9 @@ def test_scores_follow_their_definition_and_labels_stay_text(tiny, tmp_path):
     for task, times in {"a": [10, 20, 40], "b": [None, 1, 20], "c": [None, None, 5]}.items():
         results += row(times, label=label, task=task) + row([10] * 3, "latent", task=task)
     results[-4] = replace(results[-4], solved_at=None, error="lost")
-    (found,) = scoring.scorecard(results, [Method("decoding", label=label)], tmp_path, False).to_dict("records")
+    (found,) = scoring.scorecard(results, [Method("decoding", label=label)], tmp_path, False).to_dict(
+        "records"
+    )
     depth = (0.25 + 0.5 + 0.5 + 1) / 4  # without the lowest, 0, and the highest, 10
     assert (found["depth"], found["noise"], found["overall"]) == (depth, 0, depth / 2)
     assert (found["runs"], found["solved"], found["failed"]) == (9, 5, 1)
