@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 install() { .venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"; }
 # torch comes first, so that Stable-Baselines3 does not pull in a release that the tests have not seen.
 install torch==2.13.0
+# An editable install links each file (see setup.cfg), so it is repeated to pick up new ones.
 install -e '.[dev]'
 
 # The matrices are small, so BLAS threads only get in the two workers' way.

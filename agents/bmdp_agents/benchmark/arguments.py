@@ -1,7 +1,7 @@
 """Checking typed-in arguments against the signature of what receives them."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -10,11 +10,14 @@ import numpy as np
 
 from bmdp_agents.benchmark.names import unknown
 
-_SCALARS: dict[Any, tuple[str, Callable[[Any], bool]]] = {
+_KINDS: dict[Any, tuple[str, Callable[[Any], bool]]] = {
     bool: ("true or false", lambda value: isinstance(value, Real) and value in (0, 1)),
     int: ("a whole number", lambda value: _is_number(value) and value % 1 == 0),
     float: ("a number", lambda value: _is_number(value)),
     str: ("text", lambda value: isinstance(value, str)),
+    **dict.fromkeys([dict, Mapping], ("a table", lambda value: isinstance(value, dict))),
+    **dict.fromkeys([list, tuple], ("a list", lambda value: isinstance(value, list | tuple))),
+    **dict.fromkeys([Collection, Sequence], ("a list", lambda value: isinstance(value, Collection))),
     NoneType: ("none", lambda value: value is None),
 }
 _TYPED_IN = (Real, str, list, tuple, dict, NoneType)
@@ -23,8 +26,8 @@ _TYPED_IN = (Real, str, list, tuple, dict, NoneType)
 def check_arguments(target: Callable[..., Any], args: Mapping[str, Any], fixed: Collection[str] = ()) -> None:
     """Refuse an argument that `target` does not take, or plain data that is not of the type declared for it.
 
-    Only numbers, flags and text are checked. Where no type is declared, a default of True or False declares
-    one, since any text would otherwise count as true.
+    The items of a list or table are not checked. Where no type is declared, a default of True or False
+    declares one, since any text would otherwise count as true.
 
     Args:
         target: a class or function.
@@ -67,7 +70,8 @@ def _kind(declared: Any) -> tuple[str, Callable[[Any], bool]] | None:
     """What a value of this type must be, in words and as a test."""
     if get_origin(declared) is Literal:
         return " or ".join(map(repr, get_args(declared))), lambda value: value in get_args(declared)
-    return _SCALARS.get(declared) if isinstance(declared, type) else None
+    declared = get_origin(declared) or declared
+    return _KINDS.get(declared) if isinstance(declared, type) else None
 
 
 def _is_number(value: Any) -> bool:

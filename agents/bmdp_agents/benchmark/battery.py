@@ -70,4 +70,5 @@ def _told_the_states(cell: Cell) -> Cell:
     if "n_states" not in inspect.signature(load(entry.target, "agent")).parameters:
         return cell
     with make_env(cell.run.task) as env:
-        return replace(cell, candidates=[{"n_states": env.get_wrapper_attr("mdp").n_states}])
+        n_states = env.get_wrapper_attr("mdp").n_states
+    return replace(cell, candidates=[{"n_states": n_states}])

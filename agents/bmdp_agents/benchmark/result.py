@@ -21,7 +21,7 @@ class Result:
         budget, unit: the most "episodes" or "steps" that it could take.
         settings, seeds, versions: all that decides the outcome.
         episodes, steps, regret: totals at the last checkpoint.
-        optimal_value, uniform_value, threshold: of the best and the uniform policy, and what counts as solved.
+        optimal_value, uniform_value, threshold: of the best and the uniform policy, and for solved.
         n_states, stable_after: the agent's attributes of these names.
         solved_at: in the budget's `unit`, and None for a run that was unsolved at its budget.
         value: the greedy policy's, at the last checkpoint.

@@ -98,7 +98,8 @@ def study_of(space: Space) -> tuple[Any, dict[str, Any]]:
     def distribution(values: Any) -> Any:
         if type(values) is list:
             return CategoricalDistribution(values)
-        return (IntDistribution if set(map(type, values)) == {int} else FloatDistribution)(*values, log=True)
+        low, high = values
+        return (IntDistribution if type(low) is type(high) is int else FloatDistribution)(low, high, log=True)
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))

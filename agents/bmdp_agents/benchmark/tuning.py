@@ -93,7 +93,8 @@ def tune(
         raise ValueError(f"a search needs from 1 to {MAX_RUNS:,} runs: trials × seeds × envs")
     cells = [_cell(env, method, budget, seeds, space) for env in ([envs] if isinstance(envs, str) else envs)]
     study, distributions = study_of(space)
-    execution, tried, error = Execution(jobs, scheduler), [], None
+    execution, error = Execution(jobs, scheduler), None
+    tried: list[dict[str, Any]] = []
     with sole_use(folder := Path(out).expanduser()):
         for number in tqdm(range(trials), unit="trial", disable=not progress_bar):
             trial = study.ask(distributions) if number else None

@@ -16,10 +16,10 @@ from bmdp_agents.cli.sweeps import execution_of, exit_status
 
 
 def tune(args: Namespace) -> int:
-    envs = [(name, None) for name in args.envs] or [(task.env, task.horizon) for task in tuning.TASKS]
+    envs = dict.fromkeys(args.envs) or {task.env: task.horizon for task in tuning.TASKS}
     tasks = [
         Task(env, dict(args.set), horizon, threshold=args.threshold)
-        for env, own in dict.fromkeys(envs)
+        for env, own in envs.items()
         for horizon in dict.fromkeys(args.horizons or [own])
     ]
     found = tuning.tune(

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from bmdp_agents.diagnostics.playing import as_reward, declared_horizon, step_limit
+from bmdp_agents.diagnostics.playing import declared_horizon, step_limit
 from bmdp_agents.diagnostics.states import StateNumbers
-from bmdp_agents.diagnostics.truth import Env
+from bmdp_agents.diagnostics.truth import Env, as_reward
 
 DISCOUNT = 0.99  # so that a new state a hundred steps away still attracts
 UNTRIED = 1 / (1 - DISCOUNT)  # the value of bonuses of 1 for ever, which no tried action exceeds

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from bmdp_agents.diagnostics.truth import Env
+from bmdp_agents.diagnostics.truth import Env, as_reward
 from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv
 
@@ -77,13 +77,6 @@ def stacked(space: gym.Space[Any], observations: Sequence[Any]) -> Any:
     """Observations as one batch, in the form that a vector environment gives."""
     batch: Any = create_empty_array(space, len(observations))
     return concatenate(space, observations, batch)
-
-
-def as_reward(reward: Any) -> float:
-    try:
-        return float(np.asarray(reward).item())
-    except (TypeError, ValueError):
-        raise ValueError(f"The environment gave the reward {reward!r:.60}; it must be one number") from None
 
 
 class Policy:

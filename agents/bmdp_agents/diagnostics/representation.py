@@ -71,7 +71,10 @@ def score_representation(
     codes = [_encoded(encode, sample, rows, per_level) for rows in groups]
     sizes, leakage = [len(rows) for rows in groups], None
     if sample.exogenous is not None:
-        leaks = [_leakage(code, sample.exogenous[rows]) for code, rows in zip(codes, groups, strict=True)]
+        leaks = [
+            _leakage(code, sample.exogenous[rows], sample.categorical)
+            for code, rows in zip(codes, groups, strict=True)
+        ]
         leakage = max(0.0, float(np.average(leaks, weights=sizes)))
     if any(code.ndim > 1 for code in codes):
         probed = [_probe(code, sample.states[rows]) for code, rows in zip(codes, groups, strict=True)]
@@ -114,13 +117,17 @@ def _probe(vectors: Array, states: Array) -> float:
         return float(probe.fit(vectors[fitted], states[fitted]).score(vectors[tested], states[tested]))
 
 
-def _leakage(codes: Array, exogenous: Array) -> float:
+def _leakage(codes: Array, exogenous: Array, categorical: Any) -> float:
     """The mean over exogenous variables of the share of a blind guess's error that a ridge probe removes."""
     from sklearn.linear_model import RidgeCV
     from sklearn.preprocessing import StandardScaler
 
     inputs = StandardScaler().fit_transform(codes if codes.ndim > 1 else _one_hot(codes))
-    targets = [_target(column) for column in exogenous.T if np.ptp(column)]
+    targets = [
+        _target(column, coded)
+        for column, coded in zip(exogenous.T, categorical, strict=True)
+        if np.ptp(column)
+    ]
     if not targets:
         return 0.0
     half = len(inputs) // 2
@@ -133,10 +140,10 @@ def _leakage(codes: Array, exogenous: Array) -> float:
     return float(np.mean(shares or [0.0]))
 
 
-def _target(column: Array) -> Array:
+def _target(column: Array, coded: bool) -> Array:
     """One-hot [n, values] for a category, and standardised [n, 1] for a quantity."""
     values, indices = np.unique(column, return_inverse=True)
-    if len(values) <= MAX_CATEGORIES and not (values % 1).any():
+    if coded and len(values) <= MAX_CATEGORIES:
         return _one_hot(indices)
     return ((column - column.mean()) / column.std())[:, None]
 

@@ -29,6 +29,7 @@ class StateSample:
     levels: Array
     states: Array
     exogenous: Array | None = None
+    categorical: Array | None = None  # [k], true for a column of codes and false for a quantity
 
     def batch(self, rows: Array) -> Any:
         return stacked(self.space, [self.observations[row] for row in rows])
@@ -84,9 +85,9 @@ def _shares(cells: list[Cell], samples: int, per_level: bool, rng: np.random.Gen
 
 def _emitted(truth: GroundTruth, shares: Counter[Cell], rng: np.random.Generator) -> StateSample:
     levels, states = np.array(sorted(shares.elements())).T
-    observations, exogenous, _ = sample_observations(truth.core, states, levels, seed=rng)
+    observations, exogenous, categorical = sample_observations(truth.core, states, levels, seed=rng)
     known = exogenous if exogenous.shape[1] else None
-    return StateSample(truth.core.emission.space, list(observations), levels, states, known)
+    return StateSample(truth.core.emission.space, list(observations), levels, states, known, categorical)
 
 
 def _explored(

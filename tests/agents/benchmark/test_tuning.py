@@ -33,8 +33,8 @@ def test_a_trial_that_fails_loses_and_all_failing_is_an_error(tmp_path, own_agen
 
 
 def test_the_command_keeps_fixed_arguments_out_of_the_space(tmp_path, capsys):
-    line = "tune --agent oracleq-latent --agent-set confidence=0.01 --horizons 2 --trials 2 --seeds 1 --episodes 9"
-    assert main([*line.split(), "--json", "--out", str(tmp_path)]) == 0
+    line = "tune --agent oracleq-latent --agent-set confidence=0.01 --horizons 2 --trials 2 --seeds 1"
+    assert main([*line.split(), "--episodes=9", "--json", "--out", str(tmp_path)]) == 0
     found = json.loads(capsys.readouterr().out)
     assert found["search"]["space"] == {"learning_rate": {"range": [0.01, 1]}}
     assert found["args"]["confidence"] == 0.01

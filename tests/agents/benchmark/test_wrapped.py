@@ -143,3 +143,18 @@ def test_a_finished_run_is_freed():
         assert made[0]() is None
     finally:
         gc.enable()
+
+
+def paying(change):
+    return Task(lambda: gym.wrappers.TransformReward(lock(2), change), eval_episodes=10, checkpoints=3)
+
+
+def test_a_reward_in_an_array_of_one_keeps_exact_scores():
+    result = run_one(paying(lambda reward: np.array([reward])), "latent", episodes=30)
+    assert (result.value, result.scored_by) == (0.5, "expected rewards")
+
+
+@pytest.mark.parametrize("reward", [None, np.zeros(2)])
+def test_a_reward_that_is_no_number_is_named(reward):
+    with pytest.raises(ValueError, match="gave the reward"):
+        run_one(paying(lambda _: reward), "random", episodes=1)

@@ -245,6 +245,8 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("train BMDP-Lock-v0 --agent url-kmeans --agent-set learning_rate=0,3", "decimals with a point"),
         ("train BMDP-Lock-v0 --agent oracleq-raw --agent-set learning_rate=0,3", "decimals with a point"),
         ("train BMDP-Lock-v0 --agent ppo --agent-set learning_rate=0,3", "decimals with a point"),
+        ("train BMDP-Lock-v0 --agent ppo --agent-set policy_kwargs=3", "policy_kwargs must be a table"),
+        ("train BMDP-Lock-v0 --agent ablated --agent-set without=3", "without must be a list"),
         ("bench quick --vary noise --out runs", "KEY=VALUE,VALUE"),
         ("bench quick --out own_parts.py/runs", "cannot write"),
         ("report runs --within 0", "above 0"),
