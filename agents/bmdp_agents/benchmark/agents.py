@@ -28,7 +28,7 @@ SKYLINE = "latent"
 _TABULAR = "bmdp_agents.tabular:TabularAgent"
 _URL = "bmdp_agents:URLAgent"
 _DEEP = "bmdp_agents.baselines.deep:DeepAgent"
-_TABULAR_ARGS = ("horizon", "discount", "table_size")
+_TABULAR_ARGS = ("horizon", "discount", "table_size", "max_return")
 _SUPPLIED = ("env", "seed", "spec", "rng")
 
 AGENTS = {
