@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 from bmdp_agents import saving
-from bmdp_agents.saving import retired, v1
 from tests.compat.cases import CASES, DECODER, FOLDER, FURTHER_EPISODES, answers, play
 
 # The default parts, `cases.DECODER` and `cases.LEARNER`, whose method has changed since the release. Files
 # that hold one still give their answers and go on learning, but by other episodes.
-REPLACED = set()
+REPLACED = {DECODER}
 
 EXPECTED = json.loads((FOLDER / "agents.json").read_text(encoding="utf-8"))
 SAME_METHOD = [name for name, case in CASES.items() if not REPLACED & set(case.defaults)]
@@ -68,14 +67,3 @@ def test_a_seeded_run_plays_the_episodes_that_it_did(name):
     case = CASES[name]
     thing = case.make(env := case.env(), seed=0)
     assert play(thing, env, case.episodes, case.extra_steps) == EXPECTED[name]["run"]
-
-
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if DECODER in case.defaults])
-def test_the_predict_only_form_of_a_default_decoder_gives_its_labels(name, monkeypatch, tmp_path):
-    monkeypatch.setattr(v1, "RETIRED", v1.PREDICT_ONLY)
-    thing, _ = load(name)
-    decoder = (thing._codebook if name.startswith("wrapper") else thing).tracker.decoder
-    model = saving.load(saving.save(decoder.leader, tmp_path / "model"), retired.Predictor, {})
-    decoder.decode = model.predict
-    assert_frozen_answers(name, thing)
-    assert model.n_states == getattr(thing, "n_states", model.n_states)

@@ -8,6 +8,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from bmdp_agents.decoders.auto import AutoDecoder
 from bmdp_agents.experience.actions import Actions
 from bmdp_agents.running.collector import Progress
 from bmdp_agents.saving import retired
@@ -26,14 +27,7 @@ NAMES = {
     "baselines.pcid_decoding:LevelDecoder": "pcid-level-decoder",
     "baselines.pcid_decoding:Recipe": "pcid-recipe",
     "baselines.uniform:RandomAgent": "random-agent",
-    "decoders.auto.backdrop:Backdrop": "auto-backdrop",
-    "decoders.auto.blocks:Blocks": "auto-blocks",
-    "decoders.auto.family:Components": "auto-components",
-    "decoders.auto.feature_map:FeatureMap": "auto-feature-map",
-    "decoders.auto.guided:Guided": "auto-guided",
-    "decoders.auto.noise:Metric": "auto-metric",
     "decoders.auto.portfolio:AutoDecoder": "auto-decoder",
-    "decoders.auto.table:Table": "auto-table",
     "decoders.clusterer:ClustererDecoder": "clusterer-decoder",
     "decoders.clusterer:_Labeller": "labeller",
     "decoders.dbscan:DBSCANWithSVM": "dbscan-with-svm",
@@ -111,8 +105,20 @@ def _gather_actions(shape: Attributes) -> None:
     shape["actions"] = Actions((shape["n_actions"],), (shape.pop("first_action"),))
 
 
+def _keep_model(decoder: Attributes) -> None:
+    """The fitted default decoder goes on predicting, until learning refits it from the kept observations."""
+    kept = vars(AutoDecoder(bool(decoder["pool_levels"]), decoder["without"]))
+    kept |= {"model": decoder["leader"], "clean": decoder["clean"], "_rows_seen": decoder["_rows_seen"]}
+    decoder.clear()
+    decoder.update(kept)
+
+
 # Any other change, by declared name: a function that edits the old attributes. Subclasses get it too.
-REWRITES: dict[str, Callable[[Attributes], None]] = {"agent": _gather_progress, "env-shape": _gather_actions}
+REWRITES: dict[str, Callable[[Attributes], None]] = {
+    "agent": _gather_progress,
+    "env-shape": _gather_actions,
+    "auto-decoder": _keep_model,
+}
 
 
 def _classifier(guided: Attributes) -> retired.Classifier:
@@ -121,8 +127,8 @@ def _classifier(guided: Attributes) -> retired.Classifier:
     return retired.Classifier(**kept, weights=guided["_weights"], biases=guided["_biases"])
 
 
-# What is kept of the insides of the default decoder, once their code is gone.
-PREDICT_ONLY: dict[str, Callable[[Attributes], Any]] = {
+# Classes that are gone, and what takes an instance's place, given its attributes.
+RETIRED: dict[str, Callable[[Attributes], Any]] = {
     "decoders.auto.blocks:Blocks": lambda old: retired.NearestMean(old["_weights"], old["_biases"]),
     "decoders.auto.family:Components": lambda old: retired.LikeliestComponent(old["columns"], old["mixture"]),
     "decoders.auto.table:Table": lambda old: retired.NearestRow(old["backdrops"], old["rows"]),
@@ -131,9 +137,6 @@ PREDICT_ONLY: dict[str, Callable[[Attributes], Any]] = {
     "decoders.auto.noise:Metric": dict,
     "decoders.auto.backdrop:Backdrop": dict,
 }
-
-# Classes that are gone, and what takes an instance's place, given its attributes. This overrides NAMES.
-RETIRED: dict[str, Callable[[Attributes], Any]] = {}
 
 
 class Migration(Rebuilder):

@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
-from scipy.stats import chi2
 from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents.decoders.auto import AutoDecoder
-from bmdp_agents.decoders.auto.control import Steps
-from bmdp_agents.decoders.auto.grouping import surprise
 from bmdp_agents.protocols import NONE, Experience
 
 
@@ -27,14 +24,6 @@ def blobs(sizes, dimensions, rng):
 def agreement(rows, states, levels=None):
     levels = np.zeros(len(rows), int) if levels is None else levels
     return adjusted_rand_score(states, fitted(rows, levels).decode(rows, levels))
-
-
-def walk(next_state, rng, n=600):
-    actions, states = rng.integers(2, size=n), np.zeros(n, int)
-    for t in range(n - 1):
-        states[t + 1] = next_state(states[t], actions[t])
-    successors, zeros = np.append(np.arange(1, n), NONE), np.zeros(n, int)
-    return Steps(Experience(states[:, None], zeros, actions, np.zeros(n), successors, zeros)), states
 
 
 def test_any_number_of_blobs_is_found_at_any_scale():
@@ -113,30 +102,6 @@ def test_noise_clipped_at_black_does_not_multiply_the_states():
     pictures = 100.0 * (rng.random((3, 192)) < 0.5)
     rows = np.maximum(pictures[states] + rng.normal(0, 20, (300, 192)), 0).round()
     assert agreement(rows, states) > 0.95
-
-
-@pytest.mark.parametrize("dimensions", [1, 10, 1000])
-def test_surprise_never_overstates_the_exact_tail(dimensions):
-    statistics = chi2.isf([0.3, 1e-3, 1e-12], dimensions)
-    exact = -chi2.logsf(statistics, dimensions)
-    assert (exact - 5 < surprise(statistics, dimensions)).all()
-    assert (surprise(statistics, dimensions) <= exact).all()
-
-
-def test_the_scores_tell_what_actions_steer_from_what_they_do_not():
-    rng = np.random.default_rng(0)
-    steps, states = walk(lambda state, action: (state + 1 + action) % 4, rng)
-    assert steps.control(states) > 100 and steps.steering(states).least > 0.8
-    steps, states = walk(lambda state, action: (state + (rng.random() < 0.2)) % 4, rng)
-    assert steps.control(states) < 1 and steps.steering(states).most < 0.1
-
-
-def test_distinction_tells_states_from_variants_of_one_state():
-    rng = np.random.default_rng(0)
-    # From 0 and 1, the action of that number leads to either at random, and the other action to 2.
-    steps, states = walk(lambda state, action: rng.integers(2) if state in (action, 2) else 2, rng)
-    assert steps.distinction(states // 2, states).least > 0.5
-    assert steps.distinction(states, 2 * states + rng.integers(2, size=len(states))).least < 0
 
 
 def test_an_unknown_idea_is_named():

@@ -1,6 +1,6 @@
-"""The default decoder, `decoder="auto"`. Start reading at `portfolio.py`."""
+"""The default decoder, `decoder="auto"`. docs/method.md explains it; start reading at `decoder.py`."""
 
-from bmdp_agents.decoders.auto.portfolio import AutoDecoder
-from bmdp_agents.decoders.auto.warning import NoCleanBlocksWarning
+from bmdp_agents.decoders.auto.decoder import AutoDecoder
+from bmdp_agents.decoders.auto.verdict import NoCleanBlocksWarning
 
 __all__ = ["AutoDecoder", "NoCleanBlocksWarning"]

@@ -1,43 +1,72 @@
 """Array routines that the parts of the default decoder share."""
 
-from collections.abc import Callable
-
 import numpy as np
+from scipy import sparse
 
-from bmdp_agents.protocols import Array
+from bmdp_agents.protocols import NONE, Array
 
-CHUNK_ENTRIES = 2**18  # large batches go through in pieces, which bounds temporary arrays
-EXACT_ROWS = 400
-DENSE_GROUPS = 64  # up to here, summing by a matrix product beats sorting
+LARGEST_TABLE = 2**20
+DENSE_GROUPS = 16  # up to here, a dense product sums groups faster than a sparse one
 
 
 def compact(labels: Array) -> Array:
-    """The same partition, with labels from 0 and none unused."""
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    """The same partition, with labels from 0 and none unused. NONE stays."""
+    used = np.zeros(labels.max(initial=0) + 2, bool)
+    used[labels] = True
+    places = used.cumsum() - 1
+    places[NONE] = NONE
+    return places[labels]
 
 
-def combine(first: Array, second: Array) -> Array:
-    """One compact integer for each distinct pair."""
-    keys = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
-    if len(keys) and keys.max() < 16 * len(keys):
-        return compact(keys)
-    return np.unique(keys, return_inverse=True)[1]
+def combine(*parts: Array) -> Array:
+    """One compact integer for each distinct tuple; NONE where any part is."""
+    keys, lowest = parts[0].astype(np.int64), parts[0]
+    for part in parts[1:]:
+        keys *= int(part.max(initial=0)) + 1
+        keys += part
+        lowest = np.minimum(lowest, part)
+    keys[lowest < 0] = NONE
+    size = int(keys.max(initial=0)) + 2
+    if size > LARGEST_TABLE:
+        keys = np.where(lowest < 0, NONE, np.unique(keys, return_inverse=True)[1])
+    elif size > 2 * len(keys):  # any one row of a tuple can stand for it, which needs no sorting
+        examples = np.empty(size, np.int32)
+        examples[keys] = np.arange(len(keys))
+        examples[NONE] = NONE
+        keys = examples[keys]
+    return compact(keys)
 
 
-def group_sums(rows: Array, groups: Array, n_groups: int) -> Array:
+def group_sums(rows: Array, groups: Array, weights: Array | None = None, size: int = 1) -> Array:
+    """The sum [groups, d] of each group's rows [n, d]. Rows of the group NONE are left out."""
+    n_groups, members = max(size, int(groups.max()) + 1), groups != NONE
+    weights = (members if weights is None else members * weights).astype(rows.dtype)
     if n_groups <= DENSE_GROUPS:
-        return (groups == np.arange(n_groups)[:, None]).astype(rows.dtype) @ rows
-    order = np.argsort(groups, kind="stable")
-    present, starts = np.unique(groups[order], return_index=True)
-    sums = np.zeros((n_groups, rows.shape[1]), rows.dtype)
-    sums[present] = np.add.reduceat(rows[order], starts)
-    return sums
+        return ((groups == np.arange(n_groups)[:, None]) * weights) @ rows
+    entries = weights, np.maximum(groups, 0), np.arange(len(rows) + 1)
+    return sparse.csc_array(entries, shape=(n_groups, len(rows))) @ rows
 
 
-def group_means(rows: Array, groups: Array, n_groups: int = 0) -> tuple[Array, Array]:
-    """Each group's mean row, 0 if it is empty, and its size."""
-    sizes = np.bincount(groups, minlength=n_groups)
-    return group_sums(rows, groups, len(sizes)) / np.maximum(sizes, 1).astype(rows.dtype)[:, None], sizes
+def group_sizes(groups: Array) -> Array:
+    return np.bincount(groups + 1, minlength=2)[1:]
+
+
+def group_means(rows: Array, groups: Array) -> Array:
+    """Each group's mean row, or 0 if it has none."""
+    return group_sums(rows, groups) / np.maximum(group_sizes(groups), 1).astype(rows.dtype)[:, None]
+
+
+def group_argmax(values: Array, groups: Array) -> Array:
+    """The row with the largest value in each group. Groups must be compact."""
+    return np.lexsort((values, groups))[np.cumsum(group_sizes(groups)) - 1]
+
+
+def majority(values: Array, groups: Array) -> Array:
+    """The commonest value in each group. Groups must be compact."""
+    pairs = combine(groups, values + 1)
+    examples = np.empty(pairs.max() + 1, np.int64)
+    examples[pairs] = np.arange(len(pairs))
+    return values[examples[group_argmax(group_sizes(pairs), groups[examples])]]
 
 
 def squared_norms(rows: Array) -> Array:
@@ -51,48 +80,13 @@ def squared_distances(rows: Array, others: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-def top_directions(rows: Array, count: int, rng: np.random.Generator, passes: int = 2) -> Array:
-    """Orthonormal rows [at most count, d] near the leading principal directions of centred rows."""
-    if rows.shape[1] <= 2 * count:
-        return np.linalg.eigh(rows.T @ rows)[1].T[::-1][:count]
-    if passes > 1 and len(rows) <= min(EXACT_ROWS, rows.shape[1] / 4):  # iteration is slow to converge here
-        basis, passes = np.linalg.eigh(rows @ rows.T)[1].T[-count:] @ rows, 0
-    else:
-        basis = rng.standard_normal((count, len(rows))).astype(rows.dtype) @ rows
-    for _ in range(passes):
-        basis = np.linalg.qr(rows @ basis.T)[0].T @ rows
-    strengths, mixes = np.linalg.eigh(basis.astype(float) @ basis.T)
-    strong = strengths > 1e-10 * strengths[-1]
-    return (mixes[:, strong] / np.sqrt(strengths[strong])).T[::-1].astype(rows.dtype) @ basis
-
-
-def best_cut(values: Array, even: bool = False) -> Array:
-    """Which values lie above the threshold that best parts two bunches of one variance.
-
-    With `even`, the bunches are taken to be of one size, which suits overlapping ones and misses rare ones.
-    """
-    n, ordered = len(values), np.sort(values).astype(float)
-    centred, below = ordered - ordered.mean(), np.arange(1, n)
-    between = np.cumsum(centred[:-1]) ** 2 * n / (below * below[::-1])
-    costs = np.log(np.maximum(centred @ centred - between, 1e-300)) * n / 2
-    if not even:
-        entropies = below * np.log(n / below)
-        costs += entropies + entropies[::-1]
-    return values > ordered[costs.argmin()]
-
-
-def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """The index of each distinct row's first occurrence, and each row's place among those."""
+def distinct_rows(rows: Array) -> Array:
+    """A compact label for each row, which equal rows share."""
     places: dict[bytes, int] = {}
-    inverse = np.array([places.setdefault(row.tobytes(), len(places)) for row in rows])
-    return np.unique(inverse, return_index=True)[1], inverse
+    return np.array([places.setdefault(row.tobytes(), len(places)) for row in rows])
 
 
-def in_chunks(decode: Callable[[Array, Array], Array], rows: Array, levels: Array, width: int = 0) -> Array:
-    """`decode` over pieces of a batch. `width` is that of its widest temporary array."""
-    step = max(64, CHUNK_ENTRIES // max(width, rows.shape[1]))
-    if len(rows) <= step:
-        return decode(rows, levels)
-    return np.concatenate(
-        [decode(rows[i : i + step], levels[i : i + step]) for i in range(0, len(rows), step)]
-    )
+def agreement(labels: Array, others: Array) -> float:
+    """The share of rows that two compact partitions put together, in the direction where it is lower."""
+    both = majority(others, labels)[labels] == others, majority(labels, others)[others] == labels
+    return float(min(both[0].mean(), both[1].mean()))

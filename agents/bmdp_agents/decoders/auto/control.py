@@ -1,113 +1,108 @@
-"""How much a labelling reveals about the effect of actions. It puts unlike decoders on one scale."""
-
-from typing import NamedTuple
+"""Compares two sets of states by what each tells of the dynamics that the other does not."""
 
 import numpy as np
+from scipy import special
 
-from bmdp_agents.decoders.auto.arrays import combine
-from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.decoders.auto.arrays import combine, compact, group_sizes
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.protocols import NONE, Array
 
-REWARD_BINS = 6
-CONCENTRATION = 1.0  # of an action's outcomes around those of its cell; low, as actions are often decisive
-
-
-class Influence(NamedTuple):
-    """Compares steps that left one cell: do their outcomes agree more if they share a cause?"""
-
-    agreement: float  # how often steps with one cause agree
-    least: float  # bounds on the share of that agreement which is owed to the cause
-    most: float
+SHUFFLES = 2  # enough, since chance is judged from many groups at once
+DEVIATIONS = 2.0  # of chance, by which a dependence is understated
+TOLL = 0.02  # of each nat that merely persists, charged against a distinction
+LEVEL_SHARE = 0.25  # of what actions tell; if levels tell more, the dynamics differ between them
 
 
-class Steps:
-    """The transitions in some experience: from row `here` to row `there`, with the reward binned."""
+def dependence(outcomes: Array, contexts: Array, given: Array) -> float:
+    """How much, in nats over all rows, the contexts surely tell of the outcomes beyond `given`.
 
-    def __init__(self, experience: Experience) -> None:
-        self.here = np.flatnonzero(experience.successors != NONE)
-        self.there = experience.successors[self.here]
-        self.levels = experience.levels[self.here]
-        self.actions = experience.actions[self.here].astype(np.int64)
-        rewards = experience.rewards[self.here]
-        edges = np.unique(rewards)
-        if len(edges) > REWARD_BINS:
-            edges = np.quantile(rewards, np.arange(1, REWARD_BINS) / REWARD_BINS)
-        self.rewards = np.searchsorted(edges, rewards)
-        self.moves = combine(self.levels, self.actions)
+    This is their conditional mutual information, less what shuffling within each `given` group leaves of it.
+    """
+    seen = np.flatnonzero((outcomes != NONE) & (contexts != NONE) & (given != NONE))
+    if not len(seen):
+        return 0.0
+    seen = seen[np.argsort(given[seen], kind="stable")]
+    given, outcomes = compact(given[seen]), outcomes[seen]
+    contexts, rng = combine(given, contexts[seen]), np.random.default_rng(len(seen))
 
-    def control(self, labels: Array) -> float:
-        """The log Bayes factor for "the next label and reward depend on the action", summed over cells.
+    def concentration(values: Array) -> Array:
+        cells = combine(contexts, values)
+        return np.bincount(given, np.log(group_sizes(cells))[cells])
 
-        A distractor's labels gain nothing, and thin out the counts. Merged states blur each other's effects.
-        """
-        return _dependence(combine(self.levels, labels[self.here]), self.actions, self._outcomes(labels))
-
-    def refinement(self, coarse: Array, fine: Array) -> float:
-        """The log Bayes factor for "`fine` helps to predict the next `coarse` label and the reward"."""
-        return _dependence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
-
-    def steering(self, labels: Array, beyond: Array | None = None) -> Influence:
-        """How far actions pick the next label, beyond picking the next of the coarser labels `beyond`.
-
-        Unlike a Bayes factor, this tells evidence that they do not from a lack of evidence.
-        """
-        cells = combine(self.levels, labels[self.here])
-        if beyond is not None:
-            cells = combine(cells, beyond[self.there])
-        return _influence(cells, self.actions, labels[self.there])
-
-    def distinction(self, coarse: Array, fine: Array) -> Influence:
-        """How far `fine` picks the next `coarse` label and the reward, under one action.
-
-        It pools all cells, so it speaks up while each is still too thin for `refinement`.
-        """
-        return _influence(combine(self.moves, coarse[self.here]), fine[self.here], self._outcomes(coarse))
-
-    def unlikeness(self, labels: Array, n_labels: int) -> Array:
-        """For each two labels, the mean squared difference between the chances of what an action leads to."""
-        events = combine(self.moves, self._outcomes(labels))
-        move_of = np.zeros(events.max() + 1, np.int64)
-        move_of[events] = self.moves
-        counts, totals = np.zeros((n_labels, len(move_of))), np.zeros((n_labels, self.moves.max() + 1))
-        np.add.at(counts, (labels[self.here], events), 1)
-        np.add.at(totals, (labels[self.here], self.moves), 1)
-        tries = totals[:, move_of]
-        chances, weights = counts / np.maximum(tries, 1), tries / (tries + 2)
-        cross = (weights * chances**2) @ weights.T
-        differences = cross + cross.T - 2 * (weights * chances) @ (weights * chances).T
-        return (differences + 0.5) / ((totals / (totals + 2)) @ (totals / (totals + 2)).T + 1)
-
-    def _outcomes(self, labels: Array) -> Array:
-        return labels[self.there] * (REWARD_BINS + 1) + self.rewards
+    chance = [concentration(outcomes[np.argsort(given + rng.random(len(seen)))]) for _ in range(SHUFFLES)]
+    variance = np.var(chance, axis=0, ddof=1).sum() * (1 + 1 / SHUFFLES) + 0.25
+    excess = concentration(outcomes).sum() - np.sum(chance) / SHUFFLES
+    return max(0.0, float(excess - DEVIATIONS * np.sqrt(variance)))
 
 
-def _dependence(cells: Array, causes: Array, outcomes: Array) -> float:
-    """The log Bayes factor for outcomes depending on causes, in some of the cells."""
-    from scipy.special import gammaln
-
-    outcomes, pairs = combine(cells, outcomes), combine(cells, causes)
-    triples = combine(outcomes, causes)
-    chances, of_pair, of_triple = _sizes(outcomes) / _sizes(cells), _sizes(pairs), _sizes(triples)
-    prior = CONCENTRATION * chances
-    # Each step carries its share of its group's Dirichlet-multinomial term.
-    shares = (gammaln(prior + of_triple) - gammaln(prior)) / of_triple - np.log(chances)
-    shares -= (gammaln(CONCENTRATION + of_pair) - gammaln(CONCENTRATION)) / of_pair
-    # Even odds for each cell, so one where the cause plays no part costs at most log 2.
-    return float((np.logaddexp(0, np.bincount(cells, shares)) - np.log(2)).sum())
+def entropy(outcomes: Array, given: Array) -> float:
+    """Of the outcomes within each `given` group, in nats a row."""
+    cells = combine(given, outcomes)
+    counts, totals = group_sizes(cells), group_sizes(np.where(cells == NONE, NONE, given))
+    return float(special.xlogy(totals, totals).sum() - special.xlogy(counts, counts).sum()) / max(
+        counts.sum(), 1
+    )
 
 
-def _influence(cells: Array, causes: Array, outcomes: Array) -> Influence:
-    pairs = combine(cells, causes)
-    of_cell, of_pair = _sizes(cells), _sizes(pairs)
-    alike_in_cell, alike_in_pair = _sizes(combine(cells, outcomes)), _sizes(combine(pairs, outcomes))
-    usable = (of_pair > 1) & (of_cell > of_pair)
-    same = (alike_in_pair[usable] - 1) / (of_pair[usable] - 1)
-    other = (alike_in_cell - alike_in_pair)[usable] / (of_cell - of_pair)[usable]
-    if not same.any():
-        return Influence(0.0, 0.0, 1.0)
-    share = 1 - other.sum() / same.sum()
-    doubt = 2 * np.sqrt(2 + (np.bincount(cells[usable], (1 - share) * same - other) ** 2).sum()) / same.sum()
-    return Influence(float(same.mean()), float(share - doubt), float(share + doubt))
+def clock(steps: Steps, states: Array) -> Array:
+    """The levels, if these states' dynamics differ between levels; or else zeros."""
+    if steps.levels.any():
+        ahead = steps.following(states)
+        by_level = dependence(ahead, steps.levels, combine(states, steps.actions))
+        if by_level >= LEVEL_SHARE * dependence(ahead, steps.actions, states):
+            return steps.levels
+    return np.zeros(len(states), np.int64)
 
 
-def _sizes(groups: Array) -> Array:
-    return np.bincount(groups)[groups]
+def control(steps: Steps, states: Array) -> float:
+    """How much the actions tell of the next state and the reward."""
+    outcomes = combine(steps.following(states), steps.rewards)
+    return dependence(outcomes, steps.actions, combine(states, clock(steps, states)))
+
+
+def merit(steps: Steps, states: Array, rival: Array) -> float:
+    """The evidence, in nats, that the distinctions which `states` add to `rival` are worth making.
+
+    They are if they tell what the rival's next state will be, or if actions decide them. What does neither,
+    and yet carries over from step to step, is exogenous, and counts against them.
+    """
+    both = combine(states, rival)
+    if both.max() == rival.max():
+        return 0.0
+    ahead, rival_ahead = steps.following(states), combine(steps.following(rival), steps.rewards)
+    times = clock(steps, both)
+    foresight = dependence(rival_ahead, states, combine(rival, steps.actions, times))
+    steering = dependence(ahead, steps.actions, combine(both, rival_ahead, times))
+    passage = combine(rival, rival_ahead)
+    toll = TOLL * dependence(ahead, states, combine(passage, steps.levels)) + 4 * entropy(ahead, passage)
+    # Against a rival that explains nothing, there is nothing to lose.
+    return foresight + steering - min(toll, control(steps, rival))
+
+
+def _seen_once(steps: Steps, states: Array) -> Array:
+    visits = combine(states, steps.episodes)
+    return np.bincount(states, 1 / group_sizes(visits)[visits])[states] < 1.5
+
+
+def lone_share(steps: Steps, states: Array) -> float:
+    """The share of rows whose state was seen in one episode only."""
+    return float(_seen_once(steps, states).mean()) if steps.episodes.any() else 0.0
+
+
+def liveliness(steps: Steps, states: Array) -> float:
+    """The entropy of the states that come and go, less twice that of those which linger or are seen once.
+
+    It decides while the steps are too few to show what actions do. Nuisances linger, and accidents are rare.
+    """
+    surprises = np.log(len(states) / group_sizes(states))[states]
+    once = _seen_once(steps, states)
+    lingers = steps.following(states) == states
+    return float(
+        (surprises * np.where(lingers, -2, np.where(once, -0.5, 1)))[steps.taken].sum() / len(states)
+    )
+
+
+def advantage(steps: Steps, states: Array, rival: Array) -> float:
+    """Positive if `states` are the better."""
+    lead = 2 * (liveliness(steps, states) - liveliness(steps, rival))
+    return lead + merit(steps, states, rival) - merit(steps, rival, states)

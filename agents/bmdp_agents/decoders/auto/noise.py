@@ -1,167 +1,114 @@
-"""The metric in which noise is round: feature scales, loud directions, and each level's own offset."""
+"""The covariance of observations within a cluster, and the map that makes it round."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import combine, group_means, top_directions
-from bmdp_agents.decoders.auto.offsets import fit_offsets
-from bmdp_agents.decoders.auto.span import idle_directions
+from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
-FLOOR = 1e-5  # the least noise variance, as a share of the feature's whole variance
-TRIM, TRIMMED_VARIANCE = 3.0, 0.97  # deviations beyond 3σ may be a rare state; a Gaussian keeps this variance
-NOISE_ENTRIES = 2**19  # bounds the work on wide observations
-PAIRS = 512
-MAX_SUSPECTS = 512  # only so many features, the noisiest, are searched for hidden states
-RESCALINGS = 3  # a loud direction inflates every feature's scale, so they are estimated again without it
-SETTLED_SCALES = 0.05
-LEAST_REACH = 0.7  # a feature's log variance may be pulled this far towards the others', whatever the data
-QUARTILE_GAP = 0.4506  # a quarter of the gaps between two standard normal draws are smaller
-LOUD_CANDIDATES = 12
-LOUD_VARIANCE = 3.0  # a direction this much noisier than the rest is scaled down
+RIDGES = np.append(np.geomspace(1e-4, 10, 11), 1e4)  # against columns of variance 1; the last means "round"
+LEAST_VARIANCE = 1e-6  # of a column's whole variance; float32 resolves no less
+MOST_RANK = 1024  # bounds the eigenproblem of very wide rows
+JUDGED_ROWS = 400  # enough to choose one of a dozen ridges
 
 
-@saved("auto-metric")
+@saved("auto-whitener")
 @dataclass(frozen=True)
-class Metric:
-    """Maps an observation at a level to coordinates with unit noise."""
+class Whitener:
+    """Divides each column by its scale, then takes out a share of each axis."""
 
-    centre: Array  # [d]
     scales: Array  # [d]
-    loud: Array  # [k, d] orthonormal
-    damping: Array  # [k] the share of each loud direction that is taken out
-    offsets: Array  # [levels, d]
-    offset_errors: Array  # [levels] the variance that estimating each offset adds
-    n_idle: int  # directions in which observations have no noise, and a fit's rows were given some
+    axes: Array  # [k, d] orthonormal
+    damping: Array  # [k]
 
-    def damp(self, rows: Array) -> Array:
-        return rows - (rows @ self.loud.T * self.damping) @ self.loud if len(self.loud) else rows
+    def apply(self, rows: Array) -> Array:
+        rows, (rank, width) = rows / self.scales, self.axes.shape
+        if 2 * rank > width and len(rows) > 2 * width:
+            return rows @ (np.eye(width, dtype=np.float32) - self.axes.T * self.damping @ self.axes)
+        return rows - (rows @ self.axes.T * self.damping) @ self.axes if rank else rows
 
-    def apply(self, observations: Array, levels: Array) -> Array:
-        return self.damp((observations - self.centre) / self.scales) - self.offsets[levels]
-
-
-def fit_metric(
-    observations: Array, levels: Array, labels: Array, rng: np.random.Generator, pool_levels: bool
-) -> tuple[Metric, Array]:
-    """The metric under these labels, and the observations in it."""
-    centre = observations.mean(0, dtype=float).astype(np.promote_types(observations.dtype, np.float32))
-    rows = (observations - centre).astype(np.float32, copy=False)
-    scales, quiet = np.ones(rows.shape[1], np.float32), (noise := _noise(rows, levels, labels, rng))
-    idle = None
-    for _ in range(RESCALINGS):
-        change = _scales(rows, quiet)
-        if idle is None:
-            idle = idle_directions(rows, change)
-        # The same noise in fewer directions is louder in each.
-        change /= np.float32(1 - len(idle) / len(change)) ** 0.5
-        scales, noise = scales * change, noise.map(partial(np.multiply, 1 / change))
-        rows /= change
-        loud = _loud_directions(rows, noise, len(change) - len(idle), rng)
-        metric = Metric(centre, scales, *loud, *_no_offsets(rows, levels), len(idle))
-        if not len(metric.loud) or (np.abs(np.log(change)).mean() < SETTLED_SCALES):
-            break
-        quiet = noise.map(metric.damp)
-    rows = metric.damp(rows)
-    if idle is not None and len(idle):  # made-up noise there makes the whole round
-        rows += rng.standard_normal((len(rows), len(idle)), np.float32) @ np.linalg.qr((idle * scales).T)[0].T
-    if levels.any() and not pool_levels and (found := fit_offsets(rows, levels, labels, rng)):
-        offsets, errors, rows = found
-        metric = replace(metric, offsets=offsets, offset_errors=errors)
-    return metric, rows
+    def pull_back(self, directions: Array) -> Array:
+        """Weights on raw rows that give their whitened products with these directions."""
+        return (directions - (directions @ self.axes.T * self.damping) @ self.axes) / self.scales
 
 
-def _no_offsets(rows: Array, levels: Array) -> tuple[Array, Array]:
-    return np.zeros((levels.max() + 1, rows.shape[1]), np.float32), np.zeros(levels.max() + 1)
+def column_scales(scatter: Array, freedom: int, floors: Array) -> Array:
+    """Each column's deviation, moderated towards the typical one as far as chance explains their spread.
+
+    This is the moderated variance of Smyth (2004). `floors` are added to the sums of squares, `scatter`.
+    """
+    variances = (scatter + floors) / freedom
+    varying = variances[scatter > floors]
+    logs = np.log(varying if len(varying) else variances)
+    weight = 2 / max(logs.var() - 2 / freedom, 1e-3)
+    typical = np.exp(np.median(logs))
+    # A column that stays put is of another kind, and gets the weight of one row only.
+    weights = np.where(scatter > floors, weight, min(weight, 1.0))
+    typical = np.where(scatter > floors, typical, np.minimum(typical, floors + variances))
+    return np.sqrt((freedom * variances + weights * typical) / (freedom + weights)).astype(np.float32)
 
 
-class Noise(NamedTuple):
-    """Two views of the variation within cells."""
+def fit_whitener(
+    residuals: Array, inflation: Array, floors: Array, round_only: bool = False
+) -> tuple[Whitener, Array, int]:
+    """Estimate the covariance as a ridge plus the sample's, the ridge chosen by leave-one-out likelihood.
 
-    residuals: Array  # [n, d] from the cell's mean
-    differences: Array  # [PAIRS, d] between rows of one cell; a hidden state leaves many of them unchanged
-    freedom: int
+    Args:
+        residuals: [n, d] from the means of groups of two rows or more.
+        inflation: [n] m / (m − 1) for a group of m rows.
+        floors: [d] the least sum of squares of each column.
+        round_only: scale the columns, and leave all directions as they are.
 
-    def map(self, transform: Callable[[Array], Array]) -> "Noise":
-        return Noise(transform(self.residuals), transform(self.differences), self.freedom)
-
-
-def _noise(rows: Array, levels: Array, labels: Array, rng: np.random.Generator) -> Noise:
-    """Within cells, which no offset affects, or within groups if cells are too small."""
-    for groups in combine(levels, labels), labels, 0 * labels:
-        if (freedom := len(rows) - groups.max() - 1) >= max(4, len(rows) / 8):
-            break
-    means, sizes = group_means(rows, groups)
-    shared = np.flatnonzero(sizes[groups] > 1)
-    shared = shared[:: 1 + len(shared) * rows.shape[1] // NOISE_ENTRIES]
-    own = groups[shared]
-    inflation = np.sqrt(sizes[own] / (sizes[own] - 1), dtype=np.float32)
-    pairs = min(PAIRS, 4 * len(shared), max(PAIRS // 4, NOISE_ENTRIES // rows.shape[1]))
-    members, starts, cells = np.argsort(groups, kind="stable"), sizes.cumsum() - sizes, rng.choice(own, pairs)
-    first = rng.integers(sizes[cells])
-    second = (first + rng.integers(1, sizes[cells])) % sizes[cells]
-    return Noise(
-        (rows[shared] - means[own]) * inflation[:, None],
-        rows[members[starts[cells] + first]] - rows[members[starts[cells] + second]],
-        max(1, min(int(freedom), len(shared))),
-    )
-
-
-def _variances(noise: Noise) -> Array:
-    """Of each column. Where its values bunch, a state is hiding in it, and the bunches' variance counts."""
-    squares = noise.residuals**2
-    plain = squares.mean(0)
-    for _ in range(2):
-        usual = squares <= TRIM**2 * plain
-        trimmed = np.einsum("ij,ij->j", squares, usual) / np.maximum(usual.sum(0), 1) / TRIMMED_VARIANCE
-        plain = np.where(trimmed > 1e-6 * plain, trimmed, plain)
-    suspects = np.argsort(plain)[-MAX_SUSPECTS:]
-    gaps = np.abs(noise.differences.T[suspects])
-    pairs = gaps.shape[1]
-    gaps[gaps == 0] = np.inf  # ties come from clipped or discrete values, and say nothing about noise
-    gaps.partition(pairs // 4)
-    robust = (gaps[:, pairs // 4] / QUARTILE_GAP) ** 2
-    bunched = (robust < plain[suspects] / (1.5 + 24 / np.sqrt(pairs))) & (robust > 1e-6 * plain[suspects])
-    plain[suspects[bunched]] = robust[bunched]
-    return plain
+    Returns:
+        The whitener; each row's leverage [n]; and how many dimensions hold noise.
+    """
+    width = residuals.shape[1]
+    scatter = np.einsum("ij,ij->j", residuals, residuals)
+    scales = column_scales(scatter, max(1, round(float((1 / inflation).sum()))), floors)
+    busy = scatter > floors * 1e-2
+    leverages = np.zeros(len(residuals), np.float32)
+    if not busy.any():
+        return Whitener(scales, np.zeros((0, width), np.float32), np.zeros(0, np.float32)), leverages, 0
+    used = slice(MOST_RANK if width > MOST_RANK else None)
+    rows, inflation = residuals[used] / scales, inflation[used]
+    freedom = float((1 / inflation).sum())
+    variances, axes = (np.zeros(0), np.zeros((0, width), np.float32)) if round_only else _spectrum(rows)
+    variances = variances / freedom
+    saturated = not round_only and len(variances) + 4 < freedom
+    dimension = len(variances) if saturated else int(busy.sum())
+    squares = (rows @ axes.T) ** 2 * inflation[:, None]
+    rest = np.maximum(squared_norms(rows) * inflation - squares.sum(1), 0) * (not saturated)
+    judged = slice(None, None, 1 + len(rows) // JUDGED_ROWS)
+    ridge = _best_ridge(squares[judged], rest[judged], variances, freedom, dimension)
+    distances = squares @ (1 / (variances + ridge)).astype(np.float32) + rest / ridge
+    leverages[used] = np.minimum(distances / freedom, 1 - 1e-4)
+    unit = np.sqrt(ridge * _typical(distances / (1 - leverages[used])) / dimension)
+    damping = (1 - np.sqrt(ridge / (variances + ridge))).astype(np.float32)
+    felt = damping > 0.01
+    return Whitener(scales * np.float32(unit), axes[felt], damping[felt]), leverages, dimension
 
 
-def _scales(rows: Array, noise: Noise) -> Array:
-    """Each feature's noise, shrunk towards the common one as far as sampling error explains the spread."""
-    whole = np.einsum("ij,ij->j", rows, rows) / len(rows)
-    whole = np.where(whole > 0, whole, whole.max() or 1.0)
-    logs = np.log(np.maximum(_variances(noise), FLOOR * whole))
-    error, middle = 2 / noise.freedom, np.median(logs)
-    spread = (1.4826 * np.median(np.abs(logs - middle))) ** 2
-    kept = max(0.0, 1 - 2 * error / spread) if spread > 0 else 0.0
-    common = middle + error / 3  # the median of a χ² lies below its mean
-    reach = max(LEAST_REACH, 3 * np.sqrt(error))
-    return np.exp(np.clip(common + kept * (logs - middle), logs - reach, logs + reach) / 2).astype(np.float32)
+def _spectrum(rows: Array) -> tuple[Array, Array]:
+    """The non-zero eigenvalues [k] and axes [k, d] of rowsᵀ rows, through the smaller of its two forms."""
+    tall = len(rows) >= rows.shape[1]
+    values, vectors = np.linalg.eigh(rows.T @ rows if tall else rows @ rows.T)
+    kept = values > 1e-6 * values[-1]
+    values, axes = values[kept], vectors.T[kept]
+    return values, axes if tall else axes / np.sqrt(values)[:, None] @ rows
 
 
-def _loud_directions(
-    rows: Array, noise: Noise, dimensions: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Directions, such as an image's brightness, along which a state's observations spread with no gap."""
-    candidates = top_directions(rows[:: 1 + len(rows) // 512], LOUD_CANDIDATES, rng, passes=1)
-    inside, freedom = noise.map(lambda views: views @ candidates.T), noise.freedom
-    strengths, axes = np.linalg.eigh(inside.residuals.T @ inside.residuals)
-    strengths, axes = strengths[::-1], axes[:, ::-1]
-    variances = _variances(inside.map(lambda views: views @ axes))
-    n, ranks = len(noise.residuals), np.arange(1, len(variances) + 1)
-    # The noise that each direction and the louder ones leave in the rest. Few rows understate it.
-    left = (np.vdot(noise.residuals, noise.residuals) - strengths.cumsum(dtype=float)) / n
-    floors = left / np.maximum(dimensions - ranks, 1) / np.maximum(1 - ranks / freedom, 0.5)
-    usable = (ranks <= freedom // 4) & (ranks <= 0.8 * dimensions) & (floors > FLOOR)
-    # Pure noise also has a loudest direction, the more so with few rows.
-    bar = LOUD_VARIANCE * (1 + np.sqrt(len(candidates) / freedom)) ** 2
-    if dimensions > len(rows):  # such directions are fitted to the rows' own noise
-        bar = max(bar, 2 * dimensions / len(rows))
-    floor = min(1, floors[usable & (variances > bar * floors)].min(initial=1))
-    loud = (variances > bar * floor) & (ranks <= freedom // 4)
-    return axes.T[loud] @ candidates, 1 - (floor / variances[loud]).astype(np.float32) ** 0.5
+def _best_ridge(squares: Array, rest: Array, variances: Array, freedom: float, dimension: int) -> float:
+    """Each row is scored without itself, at a scale of its own, so that outliers do not decide."""
+    widened = variances[:, None] + RIDGES
+    distances = squares @ (1 / widened) + rest[:, None] / RIDGES
+    left = np.maximum(1 - distances / freedom, 1e-4)
+    volume = np.log(widened).sum(0) + (dimension - len(variances)) * np.log(RIDGES)
+    losses = volume + (np.log(left) + dimension * np.log(distances / left + 1e-12)).mean(0)
+    return float(RIDGES[::-1][losses[::-1].round(2).argmin()])
+
+
+def _typical(distances: Array) -> float:
+    """A mean that a few outliers do not move."""
+    return float(np.minimum(distances, 4 * np.quantile(distances, 0.9) or np.inf).mean()) or 1.0

@@ -2,67 +2,66 @@
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import squared_norms
-from bmdp_agents.decoders.auto.grouping import MAX_STATES
-from bmdp_agents.protocols import NONE, Array, Experience
+from bmdp_agents.decoders.auto.arrays import combine, distinct_rows, group_sizes, squared_norms
+from bmdp_agents.decoders.auto.model import MOST_STATES
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
 REPEATED_SHARE = 0.3  # the least share of observations that were seen before
 PREDICTABLE_SHARE = 0.25  # how often the same observation and action must lead to the same observation
 
 
-def is_noise_free(experience: Experience, ids: Array) -> bool:
-    """Whether observations repeat, and so do their successors. Rows of a small data set only do the first."""
-    if ids.max() >= min((1 - REPEATED_SHARE) * len(ids), MAX_STATES):
+def is_noise_free(rows: Array, steps: Steps) -> bool:
+    """Whether rows repeat, and so do their successors. Rows of a small data set only do the first."""
+    labels = distinct_rows(rows)
+    if labels.max() >= (1 - REPEATED_SHARE) * len(labels):
         return False
-    steps = np.flatnonzero(experience.successors != NONE)
-    pairs = ids[steps] * (experience.actions.max() + 1) + experience.actions[steps]
-    order = np.lexsort((experience.levels[steps], pairs))
-    again = np.diff(pairs[order]) == 0
-    same = np.diff(ids[experience.successors[steps]][order]) == 0
-    return bool(again.any() and same[again].mean() >= PREDICTABLE_SHARE)
+    tries = combine(labels, steps.actions, steps.levels)[steps.taken]
+    again, same = (
+        group_sizes(each) @ (group_sizes(each) - 1)
+        for each in (tries, combine(tries, steps.following(labels)[steps.taken]))
+    )
+    return bool(again and same >= PREDICTABLE_SHARE * again)
 
 
-@saved("auto-table", "backdrops rows")
+@saved("auto-table", "columns rows")
 class Table:
-    """Looks observations up. One that was never seen goes to the nearest that was."""
+    """Looks observations up by some of their columns. One that is new goes to the nearest that is not."""
 
-    separated = clean = True
+    eager = True
     _unsaved = ("_index",)
     _index: dict[bytes, int] | None = None
 
-    def __init__(self, backdrops: Array) -> None:
-        self.backdrops = backdrops  # [levels, d] what is taken off first, so that levels share states
-        self.rows = np.zeros((0, backdrops.shape[1]))
+    def __init__(self, columns: Array) -> None:
+        self.columns = columns
+        self.rows: list[Array] = []
 
     @property
     def n_states(self) -> int:
-        return len(self.rows)
+        return max(1, len(self.rows))
 
-    def _keys(self, observations: Array, levels: Array | int) -> Array:
-        return observations - self.backdrops.take(levels, 0, mode="clip") + 0.0  # adding 0 turns −0 into 0
+    def _key(self, observation: Array) -> Array:
+        return observation[self.columns].astype(np.float32) + np.float32(0)  # adding 0 turns −0 into 0
 
-    def _find(self, key: Array) -> int | None:
+    def _known(self) -> dict[bytes, int]:
         if self._index is None:
             self._index = {row.tobytes(): label for label, row in enumerate(self.rows)}
-        return self._index.get(key.tobytes())
+        return self._index
 
-    def _label(self, key: Array) -> int:
-        label = self._find(key)
-        return int(squared_norms(self.rows - key).argmin()) if label is None else label
+    def predict_one(self, observation: Array, level: int) -> int:
+        label = self._known().get((key := self._key(observation)).tobytes())
+        return int(squared_norms(np.array(self.rows or [key]) - key).argmin()) if label is None else label
 
-    def decode_one(self, observation: Array, level: int) -> int:
-        return self._label(self._keys(observation, level))
+    def predict(self, observations: Array, levels: Array) -> Array:
+        return np.array(list(map(self.predict_one, observations, levels)), np.int64)
 
-    def decode(self, observations: Array, levels: Array) -> Array:
-        return np.array(list(map(self.decode_one, observations, levels)), np.int64)
+    def recognises(self, observations: Array, levels: Array) -> Array:
+        return np.array([self._key(observation).tobytes() in self._known() for observation in observations])
 
     def watch(self, observations: Array, levels: Array) -> Array:
-        """Like `decode`, but a new observation becomes a new state."""
-        fresh: dict[bytes, Array] = {}
-        for key in map(self._keys, observations, levels):
-            if self._find(key) is None and self.n_states + len(fresh) < MAX_STATES:
-                fresh[key.tobytes()] = key
-        if fresh:
-            self.rows, self._index = np.vstack([self.rows, *fresh.values()]), None
-        return self.decode(observations, levels)
+        known = self._known()
+        for key in map(self._key, observations):
+            if len(known) < MOST_STATES and known.setdefault(key.tobytes(), len(known)) == len(self.rows):
+                self.rows.append(key)
+        return self.predict(observations, levels)

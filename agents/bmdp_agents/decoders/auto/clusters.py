@@ -1,0 +1,123 @@
+"""Clusters by a test, with no count: assigning rows, starting clusters from strays, and merging."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from bmdp_agents.decoders.auto.arrays import (
+    compact,
+    group_means,
+    group_sizes,
+    group_sums,
+    squared_distances,
+)
+from bmdp_agents.decoders.auto.space import LEAST_GAP, LINGERING, SURPRISE, Space, chi_square_limit
+from bmdp_agents.protocols import NONE, Array
+
+MOST_BIRTHS = 2_000  # in one round; the rest wait for the next
+
+
+def handicaps(worth: Array, dimension: int) -> Array:
+    """What to add to squared distances from means, which are off by chance and belong to unequal clusters."""
+    return (-dimension / worth - 2 * np.log(worth)).astype(np.float32)
+
+
+def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] = ()) -> Array:
+    """Give each row to the nearest cluster, judging its own without it.
+
+    Args:
+        births: whether a row that is too far from all of them starts a cluster.
+        guides: [n] groups of rows that tend to share a cluster, which sway the doubtful ones.
+    """
+    rows, everyone = space.rows, np.arange(len(clusters))
+    sizes, worth = group_sizes(clusters), space.worth(clusters)
+    distances = squared_distances(rows, group_means(rows, clusters))
+    members = np.flatnonzero(clusters != NONE)
+    own, others = clusters[members], np.maximum(sizes[clusters[members]] - 1, 1)
+    distances[members, own] *= (sizes[own] / others) ** 2
+    distances[members, own] += np.where(sizes[own] > 1, 0, np.inf)
+    costs = distances + handicaps(worth, space.dimension)
+    costs[members, own] -= space.dimension * (sizes[own] / others - 1) / worth[own]
+    if space.persistence > LINGERING:  # a row is no evidence for the rows of its own episode
+        episodes = space.steps.episodes
+        visits = np.bincount(
+            episodes[members] * len(sizes) + own, minlength=(episodes.max() + 1) * len(sizes)
+        )
+        pull = 2 * space.persistence * space.dimension / sizes
+        costs += (visits.reshape(-1, len(sizes)) * pull).astype(np.float32)[episodes]
+        costs[members, own] -= pull[own]
+    if guides:
+        lifts = sum(_log_lift(clusters[space.originals], groups) for groups in guides)
+        costs -= 2 * group_sums(lifts, space.originals, size=len(rows))
+    nearest = costs.argmin(1)[space.originals]
+    if not births:
+        return compact(nearest)
+    worth = worth[nearest] * np.where(nearest == clusters, 1 - 1 / np.maximum(sizes[nearest], 2), 1)
+    strays = np.flatnonzero(are_strays(distances[everyone, nearest], worth, space.dimension, space.limit()))
+    strays = strays[space.originals[strays] == strays]
+    strays = strays[np.linspace(0, len(strays) - 1, min(len(strays), MOST_BIRTHS)).astype(np.int64)]
+    nearest[strays] = len(sizes) + leaders(rows[strays], space.dimension, space.limit(SURPRISE / 2))
+    return compact(nearest[space.originals])
+
+
+def are_strays(distances: Array, worth: Array | float, dimension: int, limit: Array | float) -> Array:
+    """Whether rows at these squared distances from means of `worth` rows belong to other states."""
+    return distances > (1 + 1 / worth) * max(float(limit), dimension + 2 * LEAST_GAP)
+
+
+def leaders(rows: Array, dimension: int, limit: Array | float) -> Array:
+    """Labels by which each row that has none yet takes all that are within reach of it."""
+    labels = np.full(len(rows), NONE)
+    near = ~are_strays(squared_distances(rows, rows), 1.0, dimension, limit)
+    for row in range(len(rows)):
+        if labels[row] == NONE:
+            labels[near[row] & (labels == NONE)] = labels[row] = row
+    return compact(labels)
+
+
+def _log_lift(clusters: Array, guides: Array) -> Array:
+    """[n, clusters] how much likelier each cluster is among the other rows of a row's group."""
+    guides, sizes, members = compact(guides) + 1, group_sizes(clusters), np.flatnonzero(clusters != NONE)
+    shares, own = (sizes / sizes.sum()).astype(np.float32), clusters[members]
+    counts = np.bincount(guides[members] * len(sizes) + own, minlength=(guides.max() + 1) * len(sizes))
+    counts = counts.reshape(-1, len(sizes)).astype(np.float32)
+    lifts = np.log1p(counts / shares)[guides]
+    lifts[members, own] = np.log1p((counts[guides[members], own] - 1) / shares[own])
+    lifts[guides == 0] = 0
+    return lifts
+
+
+def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP) -> Array:
+    """Join clusters whose means differ by no more than chance, or by less than states do."""
+    means, sizes, worth = group_means(space.rows, clusters), group_sizes(clusters), space.worth(clusters)
+    means, sizes, places = means.astype(float), sizes.astype(float), np.arange(len(sizes))
+    while len(sizes) > 1:
+        errors = 1 / worth + 1 / worth[:, None]
+        gaps = squared_distances(means, means) - space.dimension * errors
+        np.fill_diagonal(gaps, np.inf)
+        first = np.arange(len(sizes))
+        second = (gaps / (LEAST_GAP + errors * (space.limit() - space.dimension))).argmin(1)
+        alike = gaps[first, second] < _chance_gaps(space, sizes, sizes[second], errors[first, second]).clip(
+            least_gap
+        )
+        # Each joins its closest if that is larger and stays put, so that no chain of merges forms.
+        joins = alike & ((sizes[second] > sizes) | ((sizes[second] == sizes) & (second < first)))
+        joins &= ~joins[second]
+        if not joins.any():
+            break
+        into = compact(np.where(joins, second, first))
+        totals = np.zeros((into.max() + 1, means.shape[1]))
+        np.add.at(totals, into, means * sizes[:, None])
+        sizes, worth, places = np.bincount(into, sizes), np.bincount(into, worth), into[places]
+        means = totals / sizes[:, None]
+    return np.append(places, NONE)[clusters]
+
+
+def _chance_gaps(space: Space, sizes: Array, other_sizes: Array, errors: Array) -> Array:
+    """The two clusters were picked for being far apart, out of all ways of parting their rows."""
+    ways = -np.log(sizes + other_sizes + 1) - special.betaln(sizes + 1, other_sizes + 1)
+    smaller = np.minimum(sizes, other_sizes)
+    # A mean of many rows has lighter tails than one row.
+    freedom = 1 / (1 / max(space.dimension, 1) + (1 / space.freedom - 1 / max(space.dimension, 1)) / smaller)
+    return space.dimension * (chi_square_limit(freedom, SURPRISE / 2 + ways) - 1) * errors

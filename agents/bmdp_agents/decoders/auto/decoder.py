@@ -1,0 +1,143 @@
+"""The default decoder: learn what varies within a state, discount it, and cluster what is left."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from bmdp_agents.arguments import flag
+from bmdp_agents.decoders.auto import views
+from bmdp_agents.decoders.auto.arrays import agreement, combine
+from bmdp_agents.decoders.auto.contest import Contest
+from bmdp_agents.decoders.auto.model import Model
+from bmdp_agents.decoders.auto.search import Fit
+from bmdp_agents.decoders.auto.space import Sample, shows_level
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.table import Table, is_noise_free
+from bmdp_agents.decoders.auto.verdict import NoCleanBlocksWarning, doubt
+from bmdp_agents.protocols import Array, Experience
+from bmdp_agents.saving.schema import saved
+
+IDEAS = ("dynamics", "merge", "directions", "boundaries", "kernel")
+SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
+ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
+SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
+LEAST_PAUSE, LONGEST_PAUSE = 1.4, 4.0  # the data grow by such a factor between fits from scratch
+WARNING_ROWS = 4_000  # and a doubt must have lasted while the data doubled
+
+
+@saved(
+    "auto-decoder",
+    "without pool_levels model clean doubt surprised _ignored _shows_level _rows_seen _rows_when_clean "
+    "_next_contest _pause _warned",
+)
+class AutoDecoder:
+    """Finds the states with no count, noise level or kind of data given. docs/method.md explains how.
+
+    Args:
+        pool_levels: True forbids the offset that each level may otherwise add to its observations.
+        without: Ideas to switch off, for ablations: "dynamics" (any use of actions), "merge" (joining looks
+            into states), "directions" (discounting directions of nuisance), "boundaries" (letting the
+            steps around a doubtful row decide it) or "kernel".
+
+    Attributes:
+        clean: Whether the labels passed every test of being a block MDP's states, at the last refit.
+        doubt: If not, the test that they failed, and what to try.
+
+    Raises:
+        ValueError: If an idea is unknown, or `pool_levels` is not a flag.
+    """
+
+    def __init__(self, pool_levels: bool = False, without: Collection[str] = ()) -> None:
+        self.without = [without] if isinstance(without, str) else list(without)
+        if unknown := set(self.without) - set(IDEAS):
+            raise ValueError(f"Unknown idea {unknown.pop()!r}. Choose from {', '.join(IDEAS)}.")
+        self.pool_levels = pool_levels is not None and flag("pool_levels", pool_levels)
+        self.model: Any = Table(np.zeros(0, np.int64))  # one from an old file may have `predict` alone
+        self.clean, self.surprised = True, False
+        self.doubt: str | None = None
+        self._ignored: tuple[Array, Array] | None = None
+        self._rows_seen = self._rows_when_clean = self._next_contest = 0
+        self._pause = LEAST_PAUSE
+        self._warned = self._shows_level = False
+
+    @property
+    def notices_new_states(self) -> bool:
+        """Whether `watch` gives a state a label at its first observation."""
+        return self.clean and getattr(self.model, "eager", False)
+
+    def decode_one(self, observation: Array, level: int) -> int:
+        """What `decode` gives for one observation [features]."""
+        if hasattr(self.model, "predict_one"):
+            return self.model.predict_one(observation, level)
+        return int(self.model.predict(observation[None], np.array([level]))[0])
+
+    def decode(self, observations: Array, levels: Array) -> Array:
+        """Labels [n] for observations [n, features] at levels [n]. Changes nothing."""
+        return self.model.predict(observations, levels)
+
+    def recognises(self, observations: Array, levels: Array) -> Array:
+        """Which observations [n, features] at levels [n] match a known state, and are not just nearest."""
+        if not hasattr(self.model, "recognises"):
+            return np.ones(len(levels), bool)
+        return self.model.recognises(observations, levels)
+
+    def watch(self, observations: Array, levels: Array) -> Array:
+        """Decode a fresh trajectory's observations [n, features], adding the states that they reveal."""
+        self._rows_seen += len(observations)
+        if not hasattr(self.model, "watch"):
+            self.surprised = True
+            return self.decode(observations, levels)
+        if self._ignored is not None and (self.clean or isinstance(self.model, Table)):
+            columns, values = self._ignored  # a state may be the first to use one of them
+            self.surprised |= bool((observations[:, columns] != values.take(levels, 0, mode="clip")).any())
+        return self.model.watch(observations, levels)
+
+    def refit(self, experience: Experience, rng: np.random.Generator) -> None:
+        """Fit to everything kept so far. Gives one `NoCleanBlocksWarning` if a doubt lasts."""
+        self._rows_seen, self.surprised = max(self._rows_seen, len(experience.levels)), False
+        steps = Steps(experience, self._sample_size(experience), rng)
+        observations = experience.observations[steps.rows]
+        varying, self._ignored = views.varying_columns(experience.observations, experience.levels)
+        if len(steps) < 4 or is_noise_free(observations.take(varying, 1), steps):
+            if not (isinstance(self.model, Table) and np.array_equal(self.model.columns, varying)):
+                self.model = Table(varying)
+            self.model.watch(experience.observations, experience.levels)
+            self._conclude(None)
+            return
+        view = views.plain_view(observations, steps.levels, experience.shape, varying)
+        sample = Sample(view, observations, steps, "directions" in self.without)
+        fit = self._fit(Contest(observations, sample, self.without, rng))
+        self.model = Model(fit)
+        self._conclude(doubt(fit))
+
+    def _fit(self, contest: Contest) -> Fit:
+        resumes = isinstance(self.model, Model)
+        due = self._rows_seen >= self._next_contest or not resumes
+        if due and not self.pool_levels:
+            self._shows_level = shows_level(contest.sample)
+        contest.sample.shows_level = self._shows_level
+        held = contest.resume(self.model) if resumes else None
+        if held and not due:
+            return held
+        fit = contest.best(held, thorough=held is None or not self.clean)
+        proven = held and self.clean and not fit.is_rough and agreement(fit.states, held.states) > 0.9
+        self._pause = min(self._pause * LEAST_PAUSE, LONGEST_PAUSE) if proven else LEAST_PAUSE
+        self._next_contest = int(self._pause * self._rows_seen)
+        return fit
+
+    def _conclude(self, found: str | None) -> None:
+        self.doubt, self.clean = found, found is None
+        if self.clean:
+            self._rows_when_clean = self._rows_seen
+        elif not self._warned and self._rows_seen >= max(WARNING_ROWS, 2 * self._rows_when_clean):
+            self._warned = True
+            warnings.warn(f"The decoder found no clean blocks: {found}", NoCleanBlocksWarning, stacklevel=3)
+
+    def _sample_size(self, experience: Experience) -> int:
+        n_cells = int(combine(experience.levels, experience.labels).max()) + 1
+        n_clusters = len(self.model.means) if isinstance(self.model, Model) else 0
+        size = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * n_clusters, ROWS_PER_CELL * n_cells)
+        width = experience.observations.shape[1] if experience.shape is None else views.MOST_FEATURES
+        return min(size, max(SAMPLE_ENTRIES // max(width, 256), 2 * n_cells))

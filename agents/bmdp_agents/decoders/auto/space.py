@@ -1,0 +1,149 @@
+"""The rows of a sample in the coordinates where, given their clusters, noise is round and of size 1."""
+
+import numpy as np
+from scipy import special
+
+from bmdp_agents.decoders.auto.arrays import (
+    combine,
+    compact,
+    distinct_rows,
+    group_means,
+    group_sizes,
+    group_sums,
+    squared_norms,
+)
+from bmdp_agents.decoders.auto.noise import LEAST_VARIANCE, fit_whitener
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.views import View
+from bmdp_agents.protocols import NONE, Array
+
+SURPRISE = 11.5  # nats; every test has the false-alarm rate exp(−SURPRISE), which is 1 in 100,000
+LEAST_GAP = 14.0  # between states, squared; slicing an even spread into bins gives 12
+FEW_DISTINCT = 32  # so few distinct rows are states, and their copies show that there is no noise
+LINGERING = 0.03  # a lower persistence is chance
+LEVEL_ACCURACY = 0.8  # chance gives 0.2
+
+
+class Sample:
+    """What stays fixed while the clusters change.
+
+    Attributes:
+        floors: [d] the least sum of squares of each column: one more step of its own resolution.
+        originals: [n] the first row that equals each. Copies, as from a data set, prove no cluster.
+        shows_level: whether each level adds an offset of its own to the rows.
+        round_only: whether to scale the columns, and leave all directions as they are.
+    """
+
+    def __init__(self, view: View, observations: Array, steps: Steps, round_only: bool = False) -> None:
+        self.view, self.steps, self.round_only, self.shows_level = view, steps, round_only, False
+        self.rows = rows = view(observations)
+        jumps = np.abs(np.diff(rows, axis=0, prepend=rows[-1:]))
+        resolution = np.min(jumps, axis=0, where=jumps > 0, initial=np.inf)
+        floors = np.where(np.isfinite(resolution), resolution**2, 1.0)
+        self.floors = (floors + LEAST_VARIANCE * len(rows) * rows.var(0)).astype(np.float32)
+        _, firsts, kinds = np.unique(distinct_rows(rows), return_index=True, return_inverse=True)
+        self.originals = firsts[kinds] if len(firsts) > FEW_DISTINCT else np.arange(len(rows))
+
+    def without_copies(self, clusters: Array) -> Array:
+        return compact(np.where(self.originals == np.arange(len(clusters)), clusters, NONE))
+
+
+def chi_square_limit(freedom: float, surprise: float | Array = SURPRISE) -> Array:
+    """What χ² divided by its degrees of freedom exceeds with chance exp(−surprise); Wilson and Hilferty."""
+    spread = 2 / (9 * freedom)
+    return (1 - spread - special.ndtri_exp(-np.asarray(surprise)) * np.sqrt(spread)) ** 3
+
+
+class Space:
+    """Fits the noise under `clusters`, in which NONE marks rows that take no part.
+
+    Attributes:
+        rows: [n, d] whitened, less their level's offset. Each lies as far from its cluster's mean as it would
+            have had it been left out of the fit, so old rows and new ones can be treated alike.
+        dimension: the mean squared distance of a row from its state's mean.
+        freedom: those of the χ² whose upper tail matches these distances; lower for heavy tails.
+        persistence: the correlation between the noise of two rows of one episode.
+    """
+
+    def __init__(self, sample: Sample, clusters: Array, round_only: bool = False) -> None:
+        self.steps, self.originals = steps, _ = sample.steps, sample.originals
+        clusters = sample.without_copies(clusters)
+        cells = combine(clusters, steps.levels) if sample.shows_level else clusters
+        sizes = np.append(group_sizes(cells), 0)[cells]
+        if (sizes > 1).sum() < 2:
+            cells, sizes = np.zeros(len(steps), np.int64), np.full(len(steps), len(steps))
+        fitted = np.flatnonzero(sizes > 1)
+        inflation = (sizes[fitted] / (sizes[fitted] - 1)).astype(np.float32)
+        residuals = sample.rows[fitted] - group_means(sample.rows, cells)[cells[fitted]]
+        self.whitener, leverages, self.dimension = fit_whitener(
+            residuals, inflation, sample.floors, round_only or sample.round_only
+        )
+        self.rows = self.whitener.apply(sample.rows)
+        residuals = self.rows[fitted] - group_means(self.rows, cells)[cells[fitted]]
+        stretch = 1 / np.sqrt(1 - leverages)
+        self.rows[fitted] += (stretch - 1)[:, None] * residuals
+        self.rows = self.rows[sample.originals]
+        residuals *= stretch[:, None]
+        # Tails that only some clusters have are states that hide there.
+        distances, owners = squared_norms(residuals) * inflation, clusters[fitted] + 1
+        largest = owners == np.bincount(owners).argmax()
+        self.freedom = _tail_freedom(distances, self.dimension)
+        if largest.sum() >= 50:
+            self.freedom = max(self.freedom, _tail_freedom(distances[largest], self.dimension))
+        self.persistence = _persistence(residuals, steps.episodes[fitted])
+        self.offsets = np.zeros((1, self.rows.shape[1]), np.float32)
+        if sample.shows_level:
+            self.offsets = _level_offsets(self.rows, steps.levels, clusters, self.dimension)
+            self.rows -= self.offsets[steps.levels]
+
+    def limit(self, surprise: float | Array = SURPRISE) -> Array:
+        """The squared distance from its state's mean that a row exceeds with chance exp(−surprise)."""
+        return self.dimension * chi_square_limit(self.freedom, surprise)
+
+    def worth(self, clusters: Array) -> Array:
+        """How many independent rows each cluster is worth, when rows of one episode are alike."""
+        sizes, visits = group_sizes(clusters), combine(clusters, self.steps.episodes)
+        members = clusters != NONE
+        companions = np.bincount(clusters[members], (group_sizes(visits)[visits] - 1)[members], len(sizes))
+        return sizes**2 / np.maximum(sizes + self.persistence * companions, 1)
+
+
+def _tail_freedom(distances: Array, dimension: int) -> float:
+    """Cube roots of χ² are normal, with a spread that tells the degrees of freedom."""
+    middle, upper = np.cbrt(np.quantile(distances, [0.5, 0.9]))
+    spread = (upper - middle) / 1.2816 / np.cbrt(max(dimension, 1))
+    return float(np.clip(2 / (9 * spread**2 + 1e-12), 1, max(dimension, 1)))
+
+
+def _persistence(residuals: Array, episodes: Array) -> float:
+    sizes, energy = group_sizes(episodes), float(squared_norms(residuals).sum())
+    shared = float(squared_norms(group_sums(residuals, episodes)).sum()) - energy
+    pairs = float(sizes @ (sizes - 1))
+    return float(np.clip(shared / pairs / (energy / len(residuals)), 0, 1)) if pairs and energy else 0.0
+
+
+def _level_offsets(rows: Array, levels: Array, clusters: Array, dimension: int) -> Array:
+    """Each level's mean row, but for the directions in which clusters differ within a level."""
+    offsets, sizes = group_means(rows, levels), group_sizes(clusters)
+    contrasts = group_sums(rows - offsets[levels], clusters) / np.sqrt(np.maximum(sizes, 1))[:, None]
+    strengths, mixes = np.linalg.eigh(contrasts @ contrasts.T)
+    real = strengths > 2 * (np.sqrt(len(sizes)) + np.sqrt(dimension)) ** 2  # twice what noise would give
+    axes = (mixes.T[real] / np.sqrt(strengths[real])[:, None] @ contrasts).astype(np.float32)
+    offsets -= offsets.mean(0)
+    return offsets - offsets @ axes.T @ axes
+
+
+def shows_level(sample: Sample) -> bool:
+    """Whether the level can be read from most rows, even against its neighbours, as no state allows."""
+    levels, sizes = sample.steps.levels, group_sizes(sample.steps.levels)
+    if len(sizes) < 3 or np.median(sizes) < 2:
+        return False
+    rows = Space(sample, levels).rows
+    means = group_means(rows, levels)
+    residuals = (rows - means[levels]) * (sizes / np.maximum(sizes - 1, 1)).astype(np.float32)[levels, None]
+    own, right = squared_norms(residuals), np.ones(len(rows), bool)
+    for shift in (-2, -1, 1, 2):
+        others = (levels + shift) % len(sizes)
+        right &= (own < squared_norms(rows - means[others])) | (others == levels)
+    late = levels >= len(sizes) // 2  # where the states have had time to spread
+    return bool(right[late].mean() > LEVEL_ACCURACY)

@@ -1,0 +1,61 @@
+"""First guesses at rows that share a state, from which a first estimate of the noise comes."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from bmdp_agents.decoders.auto.arrays import compact, group_sizes, squared_norms
+from bmdp_agents.decoders.auto.space import Sample, Space
+from bmdp_agents.protocols import NONE, Array
+
+MOST_ROWS = 2_500  # the search for neighbours costs their square
+
+
+def first_rows(sample: Sample) -> Array:
+    """With a single start state, the first observations of all episodes differ by nuisance alone."""
+    return np.where(sample.steps.levels == 0, 0, NONE)
+
+
+def near_rows(sample: Sample) -> Array:
+    """Neighbours as the columns stand, which share a state unless a nuisance is louder."""
+    rows = Space(sample, np.zeros(len(sample.rows), np.int64), round_only=True).rows
+    return neighbours(rows - rows.mean(0), sample, by_angle=False)
+
+
+def near_in_fast_directions(sample: Sample) -> Array:
+    """Neighbours once every direction is equally loud, and those that linger from step to step are muted."""
+    steps, rows = sample.steps, Space(sample, np.zeros(len(sample.rows), np.int64)).rows
+    rows -= rows.mean(0)
+    lagged = rows[steps.taken].T @ rows[steps.after[steps.taken]] / max(len(steps.taken), 1)
+    covariances, axes = np.linalg.eigh(lagged + lagged.T)
+    rows = rows @ axes
+    correlations = covariances / 2 / (rows.var(0) + 1e-9)
+    return neighbours(rows * np.clip(1 - 1.5 * correlations, 0, 1), sample, by_angle=True)
+
+
+STARTS: tuple[Callable[[Sample], Array], ...] = near_rows, near_in_fast_directions, first_rows
+
+
+def neighbours(rows: Array, sample: Sample, by_angle: bool) -> Array:
+    """Groups made by the closer half of the links from each row to its nearest in another episode."""
+    chosen = np.unique(sample.originals)
+    chosen = chosen[:: 1 + (len(chosen) - 1) // MOST_ROWS]
+    picked, episodes, everyone = rows[chosen], sample.steps.episodes[chosen], np.arange(len(chosen))
+    norms = squared_norms(picked)
+    if by_angle:
+        picked /= np.sqrt(norms + 1e-9)[:, None]
+    likeness = picked @ picked.T
+    if not by_angle:  # halfway between distance and product, or rows near the centre would be near to all
+        likeness -= norms / 4
+        likeness -= norms[:, None] / 4
+    likeness[episodes == episodes[:, None] if episodes.any() else (everyone, everyone)] = -np.inf
+    nearest = likeness.argmax(1)
+    strengths = likeness[everyone, nearest]
+    close = (strengths >= np.median(strengths)) | (nearest[nearest] == everyone)
+    links = sparse.coo_array((np.ones(close.sum()), (everyone[close], nearest[close])), shape=likeness.shape)
+    groups = connected_components(links, directed=False)[1]
+    labels = np.full(len(rows), NONE)
+    labels[chosen] = np.where(group_sizes(groups)[groups] > 1, groups, NONE)
+    return compact(labels)

@@ -1,0 +1,65 @@
+"""Tests that a fit can fail: whether its labels behave as the states of a block MDP do."""
+
+import numpy as np
+
+from bmdp_agents.decoders.auto.arrays import combine, group_means
+from bmdp_agents.decoders.auto.control import clock, control, dependence, liveliness, lone_share
+from bmdp_agents.decoders.auto.search import Fit
+from bmdp_agents.decoders.auto.space import SURPRISE
+from bmdp_agents.decoders.auto.splits import leads
+
+LEAST_CONTROL = 3.0  # nats over all steps
+TOLERANCE = 0.03  # of the rows, or in nats a step; a smaller flaw costs few episodes
+LONE_SHARE = 0.1
+
+ENCODE = "Pass `features=` to show it less of what does not matter."
+NO_EFFECT = (
+    "actions have no effect on its labels, which may follow a nuisance or a continuous quantity. "
+    f"Train for longer, or check that this is a block MDP. {ENCODE}"
+)
+BIRTHS = f"new labels keep being born, so that many are seen in one episode only. {ENCODE}"
+TOO_MANY = f"its labels far outnumber what the dynamics tell apart. {ENCODE}"
+OVERLAP = "its clusters overlap. Lower the noise, or pass `features=` that set the states apart."
+MEMORY = (
+    "the previous step tells more about what follows than the label does, so one label hides several "
+    "states. Train for longer; if one observation cannot show the state, stack frames."
+)
+HIDDEN = (
+    "the observation tells more about the steps around it than its label does, so one label hides several "
+    "states. Train for longer, or pass `features=` that set them apart."
+)
+
+
+class NoCleanBlocksWarning(UserWarning):
+    """The decoder has not found the states of a block MDP. The message says why, and what to try."""
+
+
+def doubt(fit: Fit) -> str | None:
+    """The first test that the fit fails, in words; None if it passes them all."""
+    steps, states = fit.sample.steps, fit.states
+    if fit.overlap > TOLERANCE:
+        return OVERLAP
+    if not len(steps.taken):
+        return None
+    if lone_share(steps, states) > LONE_SHARE:
+        return BIRTHS
+    explained = control(steps, states)
+    if explained < LEAST_CONTROL:
+        return NO_EFFECT
+    if liveliness(steps, states) + 10 * explained / len(steps) < -1:
+        return TOO_MANY
+    tries = combine(states, steps.actions, clock(steps, states))
+    outcomes = combine(steps.following(states), steps.rewards)
+    if dependence(outcomes, steps.previous(states), tries) > TOLERANCE * len(steps) / 2:
+        return MEMORY
+    return HIDDEN if _hidden_share(fit) > TOLERANCE else None
+
+
+def _hidden_share(fit: Fit) -> float:
+    """The share of rows in groups that have a past or a future in common, and look unlike their cluster."""
+    rows, clusters = fit.space.rows, fit.clusters
+    hidden = np.zeros(len(rows), bool)
+    residuals = rows - group_means(rows, clusters)[clusters]
+    for lead in leads(fit.space, clusters, residuals, fit.sample.steps.groupings(fit.states)):
+        hidden[lead.members] |= lead.surprise > SURPRISE and lead.gap > 2
+    return float(hidden.mean())
