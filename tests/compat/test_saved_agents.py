@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from bmdp_agents import saving
-from tests.compat.cases import CASES, DECODER, FOLDER, FURTHER_EPISODES, answers, play
+from tests.compat.cases import CASES, DECODER, FOLDER, FURTHER_EPISODES, LEARNER, answers, play
 
 # The default parts, `cases.DECODER` and `cases.LEARNER`, whose method has changed since the release. Files
 # that hold one still give their answers and go on learning, but by other episodes.
-REPLACED = {DECODER}
+REPLACED = {DECODER, LEARNER}
 
 EXPECTED = json.loads((FOLDER / "agents.json").read_text(encoding="utf-8"))
 SAME_METHOD = [name for name, case in CASES.items() if not REPLACED & set(case.defaults)]

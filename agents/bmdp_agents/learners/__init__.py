@@ -4,6 +4,7 @@ from bmdp_agents.learners.frontier import FrontierLearner
 from bmdp_agents.learners.oracleq import OracleQ
 from bmdp_agents.learners.psrl import PSRL
 from bmdp_agents.learners.qlearning import QLearning
+from bmdp_agents.learners.ucbvi import UCBVI
 from bmdp_agents.protocols import LearnerFactory
 
 LEARNERS: dict[str, LearnerFactory] = {
@@ -11,6 +12,7 @@ LEARNERS: dict[str, LearnerFactory] = {
     "oracleq": OracleQ,
     "qlearning": QLearning,
     "psrl": PSRL,
+    "ucbvi": UCBVI,
 }
 
-__all__ = ["LEARNERS", "PSRL", "FrontierLearner", "OracleQ", "QLearning"]
+__all__ = ["LEARNERS", "PSRL", "UCBVI", "FrontierLearner", "OracleQ", "QLearning"]

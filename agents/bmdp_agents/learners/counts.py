@@ -1,4 +1,6 @@
-"""The empirical model: what followed each level, state and action, stored sparsely."""
+"""What followed each level, state and action. Storage grows with the distinct transitions seen."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,37 +8,77 @@ from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
 from bmdp_agents.saving.schema import saved
 
 PENDING_STEPS = 20_000  # episodes are counted in batches, of a size that bounds temporary arrays
-END = 0  # the successor of a last step; state s is successor s + 1
+END = -1  # the successor of an episode's last step
 
 
-@saved("counts", "horizon visits reward_sums reward_squares edges edge_counts _pending _pending_steps")
+class Transitions(NamedTuple):
+    """The distinct transitions seen, as columns [n], sorted by the first four of them.
+
+    Attributes:
+        levels: All 0 on a stationary task.
+        states: Where the step began.
+        actions: What was played.
+        successors: The next state, or `END` where the episode ended.
+        counts: How often this happened.
+        rewards: The mean reward of those steps.
+        variances: The variance of their rewards.
+    """
+
+    levels: Array
+    states: Array
+    actions: Array
+    successors: Array
+    counts: Array
+    rewards: Array
+    variances: Array
+
+
+@saved("counts", "horizon n_actions n_states keys sums origin lowest highest _pending _pending_steps")
 class Counts:
-    """Visits and rewards as [levels, states, actions], and a sorted list of the transitions seen.
+    """Counts transitions and their rewards. A step from or to the state NONE is skipped.
 
-    The tables grow with the states. A step from or to the state NONE is skipped.
+    Rewards are summed as differences from the first one, `origin`, so that a large constant costs no digits.
+
+    Args:
+        spec: Gives the horizon and the number of actions. States may lie beyond `spec.n_states`.
     """
 
     def __init__(self, spec: TabularSpec) -> None:
-        self.horizon = spec.horizon
-        shape = spec.horizon or 1, 1, spec.n_actions
-        self.visits = np.zeros(shape)
-        self.reward_sums = np.zeros(shape)
-        self.reward_squares = np.zeros(shape)
-        self.edges = np.zeros(0, np.int64)  # flat indices into [levels, states, actions, 1 + states]
-        self.edge_counts = np.zeros(0)
+        self.horizon, self.n_actions = spec.horizon, spec.n_actions
+        self.n_states = 1
+        self.keys = np.zeros(0, np.int64)  # sorted flat indices into [levels, states, actions, 1 + states]
+        self.sums = np.zeros((3, 0))  # per key: the steps, their rewards and their squared rewards
+        self.origin = 0.0
+        self.lowest, self.highest = np.inf, -np.inf  # of rewards, with 0 for the time after an early end
         self._pending: list[Episode] = []
         self._pending_steps = 0
 
-    @property
-    def n_states(self) -> int:
-        return self.visits.shape[1]
-
     def add(self, episode: Episode) -> None:
+        """Note an episode or, on a stationary task, a segment of one."""
         if len(episode.actions):
             self._pending.append(episode)
             self._pending_steps += len(episode.actions)
         if self._pending_steps >= PENDING_STEPS:
             self.flush()
+
+    def transitions(self, origin: float = 0.0, unit: float = 1.0) -> Transitions:
+        """A copy of everything counted, with each reward r read as (r − `origin`) / `unit`."""
+        self.flush()
+        levels, states, actions, successors = np.unravel_index(self.keys, self._shape)
+        counts = self.sums[0].copy()
+        means, squares = self.sums[1:] / counts
+        rewards, variances = (means + (self.origin - origin)) / unit, np.maximum(squares - means**2, 0)
+        return Transitions(levels, states, actions, successors + END, counts, rewards, variances / unit**2)
+
+    def is_empty(self) -> bool:
+        """Whether no step has been counted."""
+        self.flush()
+        return not len(self.keys)
+
+    def reward_range(self) -> float:
+        """The largest difference between two rewards. While it is 0, all policies have looked alike."""
+        self.flush()
+        return max(self.highest - self.lowest, 0.0)
 
     def flush(self) -> None:
         """Count the pending episodes. When this is called makes no difference to the result."""
@@ -45,40 +87,48 @@ class Counts:
         episodes, self._pending, self._pending_steps = self._pending, [], 0
         lengths = np.array([len(episode.actions) for episode in episodes])
         ends = lengths.cumsum()
-        states = np.concatenate([episode.states[:-1] for episode in episodes]).astype(np.int64)
-        successors = np.concatenate([episode.states[1:] for episode in episodes]).astype(np.int64)
+        states = np.concatenate([episode.states[:-1] for episode in episodes], dtype=np.int64)
+        successors = np.concatenate([episode.states[1:] for episode in episodes], dtype=np.int64)
         actions = np.concatenate([episode.actions for episode in episodes])
-        rewards = np.concatenate([episode.rewards for episode in episodes]).astype(float)
+        rewards = np.concatenate([episode.rewards for episode in episodes], dtype=float)
         levels = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths) if self.horizon else 0 * states
-        last = levels + 1 == (self.horizon or 0)
+        at_horizon = levels + 1 == (self.horizon or 0)
+        last = at_horizon.copy()
         last[ends - 1] |= [bool(episode.terminated) for episode in episodes]
         known = (states != NONE) & (last | (successors != NONE))
-        successors = np.where(last, END, successors + 1)[known]
+        if not known.any():
+            return
+        successors = np.where(last, END, successors)[known]
         states, rewards = states[known], rewards[known]
-        self._grow(max(states.max(initial=0) + 1, successors.max(initial=0)))
+        if not len(self.keys):
+            self.origin = float(rewards[0])
+        earned = np.append(rewards, 0) if (last & known & ~at_horizon).any() else rewards
+        self.lowest = min(self.lowest, float(earned.min()))
+        self.highest = max(self.highest, float(earned.max()))
+        self._grow(int(max(states.max(), successors.max())) + 1)
+        keys = np.ravel_multi_index((levels[known], states, actions[known], successors - END), self._shape)
+        places, rewards = self._places(keys), rewards - self.origin
+        for sums, terms in zip(self.sums, (1.0, rewards, rewards**2), strict=True):
+            np.add.at(sums, places, terms)
 
-        pairs = np.ravel_multi_index((levels[known], states, actions[known]), self.visits.shape)
-        np.add.at(self.visits.reshape(-1), pairs, 1.0)
-        np.add.at(self.reward_sums.reshape(-1), pairs, rewards)
-        np.add.at(self.reward_squares.reshape(-1), pairs, rewards**2)
-        self._count_edges(pairs * (self.n_states + 1) + successors)
+    @property
+    def _shape(self) -> tuple[int, int, int, int]:
+        return self.horizon or 1, self.n_states, self.n_actions, self.n_states + 1
 
-    def _count_edges(self, edges: Array) -> None:
-        places = np.searchsorted(self.edges, edges)
-        fresh = np.unique(edges[np.append(self.edges, NONE)[places] != edges])
-        if len(fresh):
-            slots = np.searchsorted(self.edges, fresh)
-            self.edges = np.insert(self.edges, slots, fresh)
-            self.edge_counts = np.insert(self.edge_counts, slots, 0)
-            places = np.searchsorted(self.edges, edges)
-        np.add.at(self.edge_counts, places, 1.0)
+    def _places(self, keys: Array) -> Array:
+        """Where each key is stored, after making room for the new ones."""
+        places = self.keys.searchsorted(keys)
+        fresh = keys[self.keys.take(places, mode="clip") != keys] if len(self.keys) else keys
+        if not len(fresh):
+            return places
+        merged = np.concatenate([self.keys, np.unique(fresh)])
+        order = merged.argsort(kind="stable")  # merges the two sorted runs in linear time
+        self.sums = np.concatenate([self.sums, np.zeros((3, len(merged) - len(self.keys)))], 1).take(order, 1)
+        self.keys = merged[order]
+        return self.keys.searchsorted(keys)
 
     def _grow(self, n_states: int) -> None:
-        if n_states <= self.n_states:
-            return
-        indices = np.unravel_index(self.edges, (*self.visits.shape, self.n_states + 1))
-        padding = (0, 0), (0, n_states - self.n_states), (0, 0)
-        self.visits = np.pad(self.visits, padding)
-        self.reward_sums = np.pad(self.reward_sums, padding)
-        self.reward_squares = np.pad(self.reward_squares, padding)
-        self.edges = np.ravel_multi_index(indices, (*self.visits.shape, n_states + 1))
+        if n_states > self.n_states:
+            indices = np.unravel_index(self.keys, self._shape)
+            self.n_states = n_states
+            self.keys = np.asarray(np.ravel_multi_index(indices, self._shape))

@@ -6,151 +6,157 @@ from collections.abc import Iterable
 import numpy as np
 
 from bmdp_agents.learners.counts import Counts
-from bmdp_agents.learners.plans import TIE, Model, plan_greedy, plan_optimistic, plan_search
+from bmdp_agents.learners.earning import plan_earning
+from bmdp_agents.learners.greedy import Policy, plan_greedy
+from bmdp_agents.learners.model import Model
+from bmdp_agents.learners.pooling import Agreement, compare_levels, pool_levels
+from bmdp_agents.learners.route import Route
+from bmdp_agents.learners.schedule import Schedule, Stint
+from bmdp_agents.learners.search import plan_search
+from bmdp_agents.learners.trial import Trial
 from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.saving.schema import saved
 
-FRONTIER_NOVELTY = 0.2  # an untried action in a state seen 24 times; above it, searching comes first
-LEAST_EARNING = 0.03  # the share of episodes that earn even then
-MEMORY = 0.7  # the weight of the past in running means over episodes
-SETTLED_VISITS = 8  # one more visit to a pair tried this often does not call for a new plan
-REPLAN_GROWTH = 1.1  # a plan is renewed anyway once the data have grown by this factor
-
-
-@saved("frontier-route", "scores visits steps choices counts fewest_visits")
-class Route:
-    """A plan being followed, which notes how well known its steps were."""
-
-    def __init__(self, scores: Array, visits: Array, steps: int, rng: np.random.Generator) -> None:
-        scale = np.abs(scores).max() or 1.0
-        self.scores = scores + TIE * scale * rng.random(scores.shape)
-        self.visits = visits.copy()
-        self.steps = steps  # how much data it was planned on
-        choices = self.scores.argmax(2)
-        self.choices: list[list[int]] = choices.tolist()
-        self.counts: list[list[float]] = np.take_along_axis(visits, choices[..., None], 2)[..., 0].tolist()
-        self.fewest_visits = math.inf
-
-    def move_on(self, level: int, state: int) -> None:
-        """Take the next best action here from now on, as a new plan probably would."""
-        scores, action = self.scores[level, state], self.choices[level][state]
-        self.visits[level, state, action] += 1
-        scores[action] = np.nextafter(scores.min(), -np.inf)
-        self.choices[level][state] = action = int(scores.argmax())
-        self.counts[level][state] = self.visits.item(level, state, action)
+COMPARE_GROWTH = 1.2  # levels are compared anew once the data have grown by this factor
 
 
 @saved(
     "frontier-learner",
-    "spec rng counts steps _route _earning_route _earning_values _searching _stint_steps "
-    "_reachable_novelty _search_yield _earning_yield _earning_credit _best_return",
+    "spec rng reward_free counts steps _agreement _compared_at _schedule _stint _trial _novelty "
+    "_route _search_route _earning_route _earning_values",
 )
 class FrontierLearner:
     """Alternates between two plans on counts: a search for novelty, and optimistic earning.
 
-    Searching takes nearly every episode while new states are in reach, half while untried actions are, and
-    then a share that falls like 1/√episodes. Earning takes half for as long as it teaches something too.
-    `greedy` follows a third plan, with no optimism. Without a horizon, a stint of 1/(1 − discount) steps
-    stands in for an episode.
+    Searching takes nearly every episode while new states are in reach, and then a share that falls with the
+    novelty left and with the return that it loses. `greedy` follows a third plan, with no optimism. Levels
+    share their counts while the data say that they are alike. With a horizon, neither a constant added to
+    every reward nor a positive factor makes a difference.
+
+    Args:
+        spec: The task. With a `max_return`, exploring stops while a policy is seen to reach it.
+        rng: Breaks ties.
+        reward_free: Only search, so as to try every reachable state and action. Rewards then play no part
+            in `act`, and `greedy` still plans for them.
+
+    Raises:
+        ValueError: If there is no horizon and the discount is not below 1, or `max_return` is not finite.
     """
 
     grows = True  # it takes states beyond spec.n_states, and skips steps with the state NONE
     _unsaved = ("_greedy",)
-    _greedy: list[list[int]] | None = None
+    _greedy: Policy | None = None
 
-    def __init__(self, spec: TabularSpec, rng: np.random.Generator) -> None:
+    def __init__(self, spec: TabularSpec, rng: np.random.Generator, *, reward_free: bool = False) -> None:
         if spec.horizon is None and not 0 < spec.discount < 1:
             raise ValueError(f"With no horizon, discount must lie between 0 and 1, not {spec.discount!r}")
-        self.spec, self.rng = spec, rng
+        if spec.max_return is not None and not math.isfinite(spec.max_return):
+            raise ValueError(f"max_return must be finite, not {spec.max_return!r}")
+        self.spec, self.rng, self.reward_free = spec, rng, bool(reward_free)
         self.counts = Counts(spec)
         self.steps = 0
-        self._route: Route | None = None  # None: choose one at the next step
+        self._agreement, self._compared_at = Agreement(), 0
+        self._schedule, self._stint = Schedule(), Stint()
+        self._trial = None if spec.max_return is None or reward_free else Trial(float(spec.max_return))
+        self._novelty = 1.0  # that the latest search expects to reach
+        self._route: Route | None = None  # the one in use; None: choose at the next step
+        self._search_route: Route | None = None
         self._earning_route: Route | None = None
-        self._earning_values: Array | None = None
-        self._searching = True
-        self._stint_steps = 0
-        self._reachable_novelty = 1.0
-        self._search_yield = 1.0
-        self._earning_yield = 0.0
-        self._earning_credit = 0.0
-        self._best_return = -math.inf
+        self._earning_values: Array | None = None  # by state, where value iteration resumes
 
     def act(self, level: int, state: int) -> int:
-        route = self._route or self._choose_route()
-        choices = route.choices[level]
-        if state >= len(choices):
-            route.fewest_visits = 0
-            return int(self.rng.integers(self.spec.n_actions))
-        action, visits = choices[state], route.counts[level][state]
-        if visits < route.fewest_visits:
-            route.fewest_visits = visits
-        if visits == 0:
-            route.move_on(level, state)
-        return action
+        """The action to take while learning."""
+        route = self._route
+        if route is None:
+            if self._trial and self._trial.policy:
+                return self._trial.policy.act(level, state)
+            route = self._route = self._searching() if self._schedule.searching else self._earning()
+        action = route.act(level, state) if route else None
+        return int(self.rng.integers(self.spec.n_actions)) if action is None else action
 
     def greedy(self, level: int, state: int) -> int:
-        if self._greedy is None:
-            self._greedy = plan_greedy(Model(self.counts, self.spec.discount)).tolist()
-        choices = self._greedy[level]
-        return choices[state + 1 if state + 1 < len(choices) else 0]
+        """The action believed best."""
+        return self._greedy_policy().act(level, state)
 
     def update(self, episode: Episode) -> None:
+        """Learn from an episode or, on a stationary task, a segment of one."""
+        if not len(episode.actions):
+            return
         self.counts.add(episode)
         self.steps += len(episode.actions)
-        self._stint_steps += len(episode.actions)
         self._greedy = None
+        if self.steps > COMPARE_GROWTH * self._compared_at:
+            self._agreement, self._compared_at = compare_levels(self.counts), self.steps
         route, self._route = self._route, None
         if route is not None:
             self._review(route, episode)
+        if self._trial:
+            self._trial.record(episode, bool(self.spec.horizon), self._greedy_policy)
 
     def relearn(self, episodes: Iterable[Episode]) -> None:
         """Swap all experience for a relabelled copy, and keep the balance of searching and earning."""
-        counts = Counts(self.spec)
+        counts, steps = Counts(self.spec), 0
         for episode in episodes:
             counts.add(episode)
-        self.counts = counts
-        self._route = self._earning_route = self._earning_values = self._greedy = None
+            steps += len(episode.actions)
+        self.counts, self.steps = counts, steps
+        self._agreement, self._compared_at = compare_levels(counts), steps
+        self._route = self._search_route = self._earning_route = self._earning_values = self._greedy = None
+        if self._trial and self._trial.policy:
+            self._trial.policy = self._greedy_policy()
 
     def _review(self, route: Route, episode: Episode) -> None:
         """Note what the route just followed taught, and decide which kind comes next."""
-        fewest, route.fewest_visits = route.fewest_visits, math.inf
-        if self._searching:
-            self._search_yield += (1 - MEMORY) * (1 / (1 + fewest) - self._search_yield)
-        else:
-            self._earning_yield += (1 - MEMORY) * ((fewest == 0) - self._earning_yield)
-            if fewest < SETTLED_VISITS:
-                self._earning_route = None
-        if self._searching and fewest == 0:
-            self._earning_route = None
-        total = float(episode.rewards.sum())
-        if total > self._best_return:
-            self._earning_yield = float(self._best_return > -math.inf)
-            self._best_return, self._earning_route = total, None
-        stationary = self.spec.horizon is None
-        if stationary and not episode.terminated and self._stint_steps * (1 - self.spec.discount) < 1:
+        met_untried = route.met_untried
+        for each in self._search_route, self._earning_route:
+            if each and met_untried:
+                each.outdated = True
+        if route is self._search_route and route.led_nowhere(episode):
+            route.outdated = False
+        route.end_episode()
+        if self.reward_free or not self._stint.extend(episode, met_untried, self.spec):
             return
-        self._stint_steps = 0
-        self._earning_credit += self._earning_share()
-        self._searching = self._earning_credit < 1
-        self._earning_credit -= not self._searching
+        if self._schedule.record(self._stint) and self._earning_route:
+            self._earning_route.outdated = True
+        self._stint = Stint(self._stint.origin)
+        self._searching()  # for its estimate of novelty
+        self._schedule.advance(self._novelty)
 
-    def _earning_share(self) -> float:
-        if self._reachable_novelty > FRONTIER_NOVELTY:
-            return max(LEAST_EARNING, self._earning_yield / 2)
-        return 1 - self._search_yield / 2
+    def _searching(self) -> Route | None:
+        if self._is_due(self._search_route):
+            seen = self.counts.transitions()
+            model, unpooled = Model(seen, self.spec), None
+            if self._agreement.successors if self.reward_free else self._agreement.rewards:
+                model, unpooled = Model(pool_levels(seen, model.n_levels), self.spec), model
+            scores, self._novelty = plan_search(model, unpooled)
+            self._search_route = Route(model, scores, self.steps, self.rng)
+        return self._search_route
 
-    def _choose_route(self) -> Route:
-        route = self._earning_route
-        if self._searching or route is None or self.steps > REPLAN_GROWTH * route.steps:
-            model = Model(self.counts, self.spec.discount)
-            if self._searching:
-                scores, values = plan_search(model)
-                visits = model.visits[0].sum(1)
-                self._reachable_novelty = float(visits @ values / visits.sum()) if visits.any() else 1.0
-            else:
-                scores, self._earning_values = plan_optimistic(model, self._earning_values)
-            route = Route(scores, model.visits, self.steps, self.rng)
-            if not self._searching:
-                self._earning_route = route
-        self._route = route
-        return route
+    def _earning(self) -> Route | None:
+        if self._is_due(self._earning_route):
+            model, values = self._reward_model()
+            if self._earning_values is not None:
+                values[: model.n_cells] = self._earning_values.take(model.states, mode="clip")
+            scores, values = plan_earning(model, values)
+            if not self.spec.horizon:
+                self._earning_values = np.bincount(model.states, values[: model.n_cells])
+            self._earning_route = Route(model, scores, self.steps, self.rng)
+        return self._earning_route
+
+    def _is_due(self, route: Route | None) -> bool:
+        return route.is_due(self.steps) if route else not self.counts.is_empty()
+
+    def _reward_model(self) -> tuple[Model, Array]:
+        """The model with rewards whose range is 1, and its blank values."""
+        unit = self.counts.reward_range() or 1.0
+        seen = self.counts.transitions(self.counts.origin, unit)
+        if self._agreement.rewards:
+            seen = pool_levels(seen, self.spec.horizon or 1)
+        model = Model(seen, self.spec)
+        return model, model.blank_values(-self.counts.origin / unit)
+
+    def _greedy_policy(self) -> Policy:
+        if self._greedy is None:
+            blank = Policy({}, [0] * (self.spec.horizon or 1))
+            self._greedy = blank if self.counts.is_empty() else plan_greedy(*self._reward_model())
+        return self._greedy

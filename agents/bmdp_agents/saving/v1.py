@@ -11,7 +11,7 @@ from typing import Any
 from bmdp_agents.decoders.auto import AutoDecoder
 from bmdp_agents.experience.actions import Actions
 from bmdp_agents.running.collector import Progress
-from bmdp_agents.saving import retired
+from bmdp_agents.saving import retired, v1_learner
 from bmdp_agents.saving.catalogue import declared_as
 from bmdp_agents.saving.decoding import Rebuilder
 from bmdp_agents.saving.encoding import Node
@@ -54,7 +54,6 @@ NAMES = {
     "features:Encoder": "encoder",
     "learners.counts:Counts": "counts",
     "learners.frontier:FrontierLearner": "frontier-learner",
-    "learners.frontier:Route": "frontier-route",
     "learners.oracleq:OracleQ": "oracleq",
     "learners.psrl:PSRL": "psrl",
     "learners.qlearning:QLearning": "qlearning",
@@ -118,6 +117,8 @@ REWRITES: dict[str, Callable[[Attributes], None]] = {
     "agent": _gather_progress,
     "env-shape": _gather_actions,
     "auto-decoder": _keep_model,
+    "counts": v1_learner.rewrite_counts,
+    "frontier-learner": v1_learner.rewrite_learner,
 }
 
 
@@ -136,6 +137,7 @@ RETIRED: dict[str, Callable[[Attributes], Any]] = {
     "decoders.auto.feature_map:FeatureMap": dict,
     "decoders.auto.noise:Metric": dict,
     "decoders.auto.backdrop:Backdrop": dict,
+    "learners.frontier:Route": lambda old: None,  # plans are made anew
 }
 
 

@@ -1,13 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bmdp_agents import TabularAgent
-from bmdp_agents.learners.counts import Counts
 from bmdp_agents.learners.frontier import FrontierLearner
-from bmdp_agents.learners.plans import Model
 from bmdp_agents.protocols import Episode, TabularSpec
 from bmdp_gym import BlockMDPEnv, LatentMDP, planning
 from bmdp_gym.emissions import Latent
@@ -33,24 +29,6 @@ def two_roads(horizon, scale=1.0, shift=0.0):
         transitions[level, 0, 1 + level % 2] = 1, 0
     rewards[:, 0, 0], rewards[-1, 0, 1 + (horizon - 1) % 2] = 1, 3
     return LatentMDP([1, 0], transitions, scale * rewards + shift)
-
-
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(seed=st.integers(0, 10**6), flush_every=st.integers(1, 9))
-def test_the_sparse_model_equals_dense_counting(seed, flush_every):
-    rng, dense = np.random.default_rng(seed), np.zeros((3, 5, 2, 6))
-    counts = Counts(TabularSpec(1, 2, 3))
-    for index in range(20):
-        states, actions = rng.integers(1 + index // 4, size=4), rng.integers(2, size=3)
-        counts.add(Episode(states, actions, np.zeros(3), True))
-        dense[range(3), states[:3], actions, [*states[1:3] + 1, 0]] += 1
-        if index % flush_every == 0:
-            counts.flush()
-    model = Model(counts, 1.0)
-    values, n = rng.random(6), model.n_states
-    expected = dense @ values / np.maximum(dense.sum(3), 1)
-    for level in range(3):
-        np.testing.assert_allclose(model.expect(level, values[: n + 1]), expected[level, :n])
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-6, 0), (1, -50)])

@@ -1,0 +1,94 @@
+"""Shares counts between levels, where the data say that the level makes no difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmdp_agents.learners.counts import END, Counts, Transitions
+from bmdp_agents.protocols import Array
+from bmdp_agents.saving.schema import saved
+
+MAX_SHARED = 2_000_000  # transitions after copying to every level, which bounds memory at about 300 MB
+ROUNDING = 1e-9  # of a squared error, for rewards whose range is 1
+
+
+@saved("level-agreement")
+@dataclass(frozen=True)
+class Agreement:
+    """Whether all levels seem to have the same successors, and whether they have the same rewards too."""
+
+    successors: bool = False
+    rewards: bool = False
+
+
+def compare_levels(counts: Counts) -> Agreement:
+    """Levels agree where, leaving each step out, the others predict it as well as its own level does."""
+    if not counts.horizon or counts.is_empty():
+        return Agreement()
+    unit = counts.reward_range() or 1.0
+    seen = counts.transitions(counts.origin, unit)
+    return Agreement(True, rewards_agree(seen)) if successors_agree(seen, counts.horizon) else Agreement()
+
+
+def _outcomes(seen: Transitions, horizon: int) -> tuple[Transitions, Array, Array]:
+    """The rows before the last level, the first row of each (state, action, successor), and each row's."""
+    early = Transitions(*(column[: seen.levels.searchsorted(horizon - 1)] for column in seen))
+    pair = early.states * (seen.actions.max() + 1) + early.actions
+    keys = pair * (seen.successors.max() + 1 - END) + early.successors - END
+    _, first, outcome = np.unique(keys, return_index=True, return_inverse=True)
+    return early, first, outcome
+
+
+def pool_levels(seen: Transitions, horizon: int) -> Transitions:
+    """All levels' transitions at each level. The last keeps its own, as its successors are not recorded."""
+    early, first, outcome = _outcomes(seen, horizon)
+    counts = np.bincount(outcome, early.counts)
+    rewards = np.bincount(outcome, early.counts * early.rewards) / counts
+    squares = early.variances + (early.rewards - rewards[outcome]) ** 2
+    variances = np.bincount(outcome, early.counts * squares) / counts
+    shared = early.states[first], early.actions[first], early.successors[first], counts, rewards, variances
+    copies = np.arange(horizon - 1).repeat(len(first)), *(np.tile(column, horizon - 1) for column in shared)
+    last = (column[len(early.levels) :] for column in seen)
+    return Transitions(*map(np.concatenate, zip(copies, last, strict=True)))
+
+
+def _groups(seen: Transitions) -> tuple[Array, Array]:
+    """For each transition, the number of its (level, state, action) and that of its (state, action)."""
+    pair = seen.states * (seen.actions.max() + 1) + seen.actions
+    changes = (pair[1:] != pair[:-1]) | (seen.levels[1:] != seen.levels[:-1])
+    return np.concatenate([[0], changes.cumsum()]), pair
+
+
+def _sums(groups: Array, terms: Array) -> Array:
+    """For each term, the sum over its group."""
+    return np.bincount(groups, terms)[groups]
+
+
+def successors_agree(seen: Transitions, horizon: int) -> bool:
+    """Whether other levels predict a step's successor as well as its own level does, by the Brier score."""
+    seen, first, outcome = _outcomes(seen, horizon)
+    if not 0 < len(first) * horizon <= MAX_SHARED:
+        return False
+    own, pair = _groups(seen)
+    here, anywhere = seen.counts, _sums(outcome, seen.counts)
+    n_own = _sums(own, here)
+    n_other = _sums(pair, here) - n_own
+    usable = (n_own > 1) & (n_other > 0)
+    n_own, n_other = np.maximum(n_own - 1, 1), np.maximum(n_other, 1)  # the step itself is left out
+    own_errors = (_sums(own, here**2) - 2 * here + 1) / n_own**2 - 2 * (here - 1) / n_own
+    other_squares = _sums(pair, here * anywhere) - _sums(own, here * (2 * anywhere - here))
+    other_errors = other_squares / n_other**2 - 2 * (anywhere - here) / n_other
+    return bool(usable.any() and (here * usable) @ (other_errors - own_errors) <= ROUNDING)
+
+
+def rewards_agree(seen: Transitions) -> bool:
+    """Whether other levels predict a step's reward as well as its own level does, by the squared error."""
+    own, pair = _groups(seen)
+    n_own, own_total = _sums(own, seen.counts), _sums(own, seen.counts * seen.rewards)
+    n_other = _sums(pair, seen.counts) - n_own
+    other_mean = (_sums(pair, seen.counts * seen.rewards) - own_total) / np.maximum(n_other, 1)
+    own_errors = (seen.variances + (seen.rewards - own_total / n_own) ** 2) * (
+        n_own / np.maximum(n_own - 1, 1)
+    ) ** 2
+    other_errors = seen.variances + (seen.rewards - other_mean) ** 2
+    return bool((seen.counts * (n_own > 1) * (n_other > 0)) @ (other_errors - own_errors) <= ROUNDING)
