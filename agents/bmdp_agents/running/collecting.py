@@ -1,0 +1,122 @@
+"""Records the episodes of a fixed policy, and turns recorded ones into what an agent learns from."""
+
+import copy
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bmdp_agents.arguments import optional_number, whole_number
+from bmdp_agents.experience.batches import as_batch, map_parts
+from bmdp_agents.experience.recording import SEGMENT_STEPS
+from bmdp_agents.experience.trajectories import Trajectories, naming_episode
+from bmdp_agents.protocols import Trajectory
+from bmdp_agents.running.collector import MAX_EPISODE_STEPS
+from bmdp_agents.running.envs import EnvShape, as_env, is_vector
+
+Chooser = Callable[[Any, bool], Any]  # (observation, whether it is an episode's first) -> action
+
+
+def collect(env: Any, policy: Any = None, *, episodes: int, seed: int | None = None) -> Trajectories:
+    """Play episodes and record them, with the environment's spaces and horizon.
+
+    Args:
+        env: A single Gymnasium environment, or an id.
+        policy: Something with Stable-Baselines3's `predict`, or a function from an observation to an action.
+            None plays uniformly at random.
+        episodes: How many to play.
+        seed: Seeds the environment and the random actions.
+
+    Raises:
+        TypeError: If `env` is a vector environment, or `policy` is no policy.
+        ValueError: If a space is not supported, or the environment gives an invalid step.
+        RuntimeError: If an episode has not ended after 100,000 steps.
+    """
+    env = as_env(env)
+    if is_vector(env):
+        raise TypeError("collect plays a single environment, not a vector environment: pass gym.make(...)")
+    horizon = EnvShape(env, "auto").horizon
+    reset_seed, action_seed = np.random.SeedSequence(optional_number("seed", seed)).generate_state(2).tolist()
+    choose = _chooser(policy, env.action_space, action_seed)
+    played = []
+    for index in range(whole_number("episodes", episodes, least=1)):
+        with naming_episode(index):
+            played.append(_play(env, choose, horizon, None if index else reset_seed))
+    return Trajectories(
+        *zip(*played, strict=True),
+        horizon=horizon,
+        observation_space=env.observation_space,
+        action_space=env.action_space,
+    )
+
+
+def _chooser(policy: Any, actions: gym.Space, seed: int) -> Chooser:
+    if policy is None:
+        actions = copy.deepcopy(actions)  # so that the environment's own generator is left alone
+        actions.seed(seed)
+        return lambda *_: actions.sample()
+    if hasattr(policy, "predict"):
+        state = None
+
+        def predicted(observation: Any, first: bool) -> Any:
+            nonlocal state
+            action, state = policy.predict(observation, state=state, episode_start=np.array([first]))
+            return np.asarray(action)[()]
+
+        return predicted
+    if not callable(policy):
+        raise TypeError(f"policy must have predict, or be a function of an observation, not {policy!r:.80}")
+    return lambda observation, _: policy(observation)
+
+
+def _play(env: gym.Env, choose: Chooser, horizon: int | None, seed: int | None) -> tuple[Any, Any, Any, bool]:
+    observation, _ = env.reset(seed=seed)
+    observations, rewards = [copy.deepcopy(observation)], []  # it may reuse its buffer
+    actions: list[Any] = []
+    while len(actions) < MAX_EPISODE_STEPS:
+        action = choose(observation, not actions)
+        observation, reward, terminated, truncated, _ = env.step(action)
+        observations.append(copy.deepcopy(observation))
+        actions.append(copy.copy(action))
+        rewards.append(reward)
+        if terminated or truncated or len(actions) == horizon:
+            return as_batch(observations, env.observation_space), actions, rewards, bool(terminated)
+    raise RuntimeError(
+        f"An episode has not ended after {MAX_EPISODE_STEPS:,} steps. Wrap the environment in TimeLimit."
+    )
+
+
+class LoggedTask(gym.Env):
+    """Stands in for the environment of logged data while an agent is built. It cannot be played."""
+
+    def __init__(self, data: Trajectories) -> None:
+        self.observation_space, self.action_space = data.observation_space, data.action_space
+        self.horizon = data.horizon
+
+
+def replay(data: Trajectories, shape: EnvShape) -> Iterator[Trajectory]:
+    """Logged episodes as an agent would have met them: whole or, with no horizon, in segments.
+
+    Raises:
+        ValueError: If an episode does not fit the spaces or the horizon.
+    """
+    length = shape.horizon or SEGMENT_STEPS
+    for index, taken in enumerate(data.actions):
+        steps = len(taken)
+        if not steps:
+            continue
+        with naming_episode(index):
+            if shape.horizon and steps > shape.horizon:
+                raise ValueError(f"it has {steps} steps, but the horizon is {shape.horizon}")
+            actions = shape.actions.indices(taken)
+            rewards = np.zeros(steps) if data.rewards is None else data.rewards[index]
+            ends = bool(data.terminated[index]) or steps == shape.horizon
+            for start in range(0, steps, length):
+                stop = min(start + length, steps)
+                batch = map_parts(itemgetter(slice(start, stop + 1)), data.observations[index])
+                rows, batched = shape.reader.read_many(batch)
+                if not batched:
+                    raise ValueError("its observations lack an axis of their space")
+                yield Trajectory(rows, actions[start:stop], rewards[start:stop], ends and stop == steps)
