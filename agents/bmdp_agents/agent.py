@@ -1,10 +1,21 @@
 """The default agent: a tabular learner on states decoded from the same episodes that it learns from."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, Self
 
-from bmdp_agents.arguments import checked_levels
+import numpy as np
+
+from bmdp_agents.arguments import checked_levels, flag
 from bmdp_agents.base import Agent, Horizon
+from bmdp_agents.experience.trajectories import Trajectories
+from bmdp_agents.learners import FrontierLearner
+from bmdp_agents.model.goals import plan_for_rewards, plan_to_goal
+from bmdp_agents.model.learned import LearnedModel
+from bmdp_agents.model.samples import Gallery
+from bmdp_agents.policy import PlannedPolicy
 from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Trajectory
+from bmdp_agents.running.collecting import LoggedTask, replay
 from bmdp_agents.running.learner_slot import LearnerSlot
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.saving.schema import saved
@@ -12,7 +23,7 @@ from bmdp_agents.saving.schema import saved
 SPARE_STATES = 1.5  # a fixed-size table is made this much too large, so that it is rarely rebuilt
 
 
-@saved("decoding-agent", "_slot tracker")
+@saved("decoding-agent", "_slot tracker _gallery _unrewarded _logged_plan")
 class DecodingAgent(Agent):
     """Learns a decoder from observations to states, and runs `learner` on those states.
 
@@ -26,10 +37,15 @@ class DecodingAgent(Agent):
         pool_levels: Whether a clusterer is fitted to all levels at once. The default decoder decides itself.
         features: A function, fitted transformer or torch module from a batch of observations to features.
         memory_mb: The bound on kept observations. By default 65,536 of them, in at most 256 MB.
+        reward_free: Whether to explore every reachable state and action, whatever the rewards, for `plan`.
+        max_return: The best possible expected return. Once a policy is seen to reach it, exploring stops.
 
     Raises:
         ValueError: If a name is unknown, a space is not supported, or a number is out of range.
     """
+
+    _unsaved = ("_model",)
+    _model: LearnedModel | None = None
 
     def __init__(
         self,
@@ -42,10 +58,18 @@ class DecodingAgent(Agent):
         pool_levels: bool | None = None,
         features: Any = None,
         memory_mb: float | None = None,
+        reward_free: bool = False,
+        max_return: float | None = None,
         seed: int | None = None,
         env_seed: int | None = None,
     ) -> None:
-        super().__init__(env, horizon=horizon, discount=discount, seed=seed, env_seed=env_seed)
+        super().__init__(
+            env, horizon=horizon, discount=discount, max_return=max_return, seed=seed, env_seed=env_seed
+        )
+        if flag("reward_free", reward_free):
+            if learner != "auto":
+                raise ValueError(f"reward_free=True works with the default learner only, not {learner!r}")
+            learner = functools.partial(FrontierLearner, reward_free=True)
         self._slot = LearnerSlot(learner, self.rng)
         self.tracker = StateTracker(
             decoder,
@@ -56,7 +80,45 @@ class DecodingAgent(Agent):
             memory_mb=memory_mb,
             rng=self.rng,
         )
+        self.tracker.compact = True
         self._slot.rebuild(self._spec(1))
+        self._gallery = Gallery()
+        self._unrewarded = 0  # the log's first trajectories, if they came with no rewards
+        self._logged_plan: Array | None = None  # the actions [levels, states] until learning goes on
+
+    @classmethod
+    def from_data(
+        cls, trajectories: Trajectories, *, horizon: Horizon = "auto", seed: int | None = None, **options: Any
+    ) -> Self:
+        """An agent fitted to logged episodes, with no environment. After `set_env` it can `learn` further.
+
+        Until then `predict` follows a cautious plan for the logged rewards, unless a `learner` is given. The
+        episodes count in `num_episodes`.
+
+        Args:
+            trajectories: From `collect`, or made from arrays, a file or a Minari dataset.
+            horizon: "auto" takes that of `trajectories`. With None, the task is stationary.
+            seed: Seeds the agent.
+            **options: Any other argument of the constructor.
+
+        Raises:
+            ValueError: If an episode does not fit the spaces or the horizon. The message names it.
+        """
+        if not isinstance(trajectories, Trajectories):
+            raise TypeError(
+                f"from_data takes Trajectories, not {trajectories!r:.60}. See Trajectories(observations, "
+                "actions), Trajectories.load(path) and Trajectories.from_minari(dataset)."
+            )
+        agent = cls(LoggedTask(trajectories), horizon=horizon, seed=seed, **options)
+        agent.env = None
+        agent._fit(trajectories)
+        if options.get("learner", "auto") == "auto":
+            agent._logged_plan = plan_for_rewards(agent.model(), None).actions
+        return agent
+
+    def __repr__(self) -> str:
+        sizes = f"n_states={self.n_states}, n_actions={self.n_actions}, horizon={self.horizon}"
+        return f"{type(self).__name__}({sizes}, episodes={self.num_episodes}, steps={self.num_timesteps})"
 
     @property
     def learner(self) -> TabularLearner:
@@ -77,19 +139,72 @@ class DecodingAgent(Agent):
         labels = self.tracker.decode(rows, checked_levels(level, len(rows), self.horizon))
         return labels if batched else labels[0]
 
+    def model(self) -> LearnedModel:
+        """A snapshot of the decoded states and the steps between them, with examples and pictures."""
+        if self._model is None:
+            sample = self._gallery.sample(self.tracker)
+            self._model = LearnedModel(self.tracker, self._reader, sample, self._slot.spec, self._unrewarded)
+        return self._model
+
+    def plan(
+        self, goal: Any = None, *, reward: Callable[[Any], Any] | None = None, level: int | None = None
+    ) -> PlannedPolicy:
+        """A policy for a new goal or reward, planned cautiously in `model()` with no new episodes.
+
+        Args:
+            goal: One observation. Its state counts as reached at any step, or at the level that it shows.
+            reward: A function from a batch of n observations to n numbers, paid on arriving at each.
+            level: The level at which to reach the goal.
+
+        Raises:
+            ValueError: If the goal matches no known state, or cannot be reached. The message says which.
+        """
+        if (goal is None) == (reward is None) or (goal is None and level is not None):
+            raise ValueError("Give either a goal, with a level if you like, or reward=function")
+        if reward is not None and not callable(reward):
+            raise TypeError(f"reward must be a function of a batch of observations, not {reward!r:.80}")
+        model = self.model()
+        if reward is not None:
+            return PlannedPolicy(self, model.matcher.tracker, plan_for_rewards(model, reward))
+        level = None if level is None else checked_levels(level, 1, self.horizon).item()
+        return PlannedPolicy(self, model.matcher.tracker, plan_to_goal(model, self._reader.read(goal), level))
+
+    def _fit(self, data: Trajectories) -> None:
+        tracker, labels = self.tracker, []
+        tracker.fit(replay(data, self._shape))
+        for trajectory in replay(data, self._shape):  # again, as the log may have dropped observations
+            rows = trajectory.observations
+            labels.append(tracker.decode(rows, np.arange(len(rows)) * bool(self.horizon)))
+            self._gallery.add(rows, tracker, self._reader)
+            if self.horizon:
+                self._levels.add(rows[:-1])
+        tracker.log.set_labels(np.concatenate(labels))
+        self._unrewarded = len(labels) if data.rewards is None else 0
+        self._progress.episodes, self._progress.timesteps = len(data), data.n_steps
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        spec = self._spec(round(SPARE_STATES * self.tracker.n_labels))
+        self._slot.rebuild(spec, self.tracker.episodes(first=self._unrewarded))
+
     def _act(self, observation: Array, level: int, copy: int) -> int:
         return self._slot.act(level, self.tracker.label(observation, level))
 
     def _update(self, trajectory: Trajectory, copy: int) -> None:
         slot, tracker = self._slot, self.tracker
+        self._model = self._logged_plan = None
         relabelled = tracker.add(trajectory)
+        self._gallery.add(trajectory.observations, tracker, self._reader)
         outgrown = tracker.n_labels > slot.spec.n_states and not slot.grows
         if outgrown or (relabelled and not slot.relearns):
-            slot.rebuild(self._spec(round(SPARE_STATES * tracker.n_labels)), tracker.episodes())
+            self._rebuild()
             return
         slot.update(tracker.latest())
         if relabelled:
-            slot.relearn(tracker.episodes(gaps=True))
+            slot.relearn(tracker.episodes(gaps=True, first=self._unrewarded))
 
     def _greedy(self, observations: Array, levels: Array) -> Array:
-        return self._slot.greedy_actions(levels, self.tracker.decode(observations, levels))
+        states = self.tracker.decode(observations, levels)
+        if self._logged_plan is not None:
+            return self._logged_plan[levels, states]
+        return self._slot.greedy_actions(levels, states)

@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from bmdp_agents.cli import sweep_flags
+from bmdp_agents.cli import model_flags, sweep_flags
 from bmdp_agents.cli.values import SETTINGS, add_budget, at_least
 
 TRAIN_EPISODES = 200
@@ -32,6 +32,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("list", "listing:show", "name the environments, agents, parts and sweeps")
     _train(command("train", "training:train", "train one agent and report its policy's value"))
     _eval(command("eval", "training:evaluate", "report the value of a saved agent's policy"))
+    model_flags.inspect(command("inspect", "inspection:inspect", "write out and draw a saved agent's model"))
+    model_flags.collect(command("collect", "logged:collect", "record episodes in a file"))
+    model_flags.fit(command("fit", "logged:fit", "fit an agent to recorded episodes, with no environment"))
     sweep_flags.bench(
         command("bench", "sweeps:bench", "run a sweep of agents, environments, horizons and seeds")
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 from bmdp_agents.decoders.auto import AutoDecoder
 from bmdp_agents.experience.actions import Actions
+from bmdp_agents.model.samples import Gallery
 from bmdp_agents.running.collector import Progress
 from bmdp_agents.saving import retired, v1_learner
 from bmdp_agents.saving.catalogue import declared_as
@@ -87,6 +88,7 @@ NAMES = {
 # Fields that format 1 lacked, with the values that keep its behaviour, by declared name.
 ADDED: dict[str, Attributes] = {
     "agent": {"max_return": None},
+    "decoding-agent": {"gallery": Gallery(), "unrewarded": 0, "logged_plan": None},
     "encoder": {"start": None, "takes_rows": True, "width": None},
     "experience": {"shape": None},
     "log": {"shape": None},

@@ -1,0 +1,95 @@
+"""The decoded steps of a log, counted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bmdp_agents.learners.counts import END, Transitions
+from bmdp_agents.learners.pooling import rewards_agree, successors_agree
+from bmdp_agents.protocols import NONE, Array, Episode
+
+N_KEYS = 5  # the columns that tell one kind of step from another
+
+
+class Steps(NamedTuple):
+    """The distinct steps seen, as columns [n], sorted by the first five.
+
+    Unlike a learner's counts, these keep the state in which an episode ends, since that may be a goal.
+    """
+
+    levels: Array
+    states: Array
+    actions: Array
+    successors: Array
+    ended: Array  # the task ended the episode before its horizon
+    counts: Array
+    paid: Array  # how many of those had their reward logged
+    rewards: Array  # their mean
+    variances: Array
+
+    def where(self, rows: Array | slice) -> "Steps":
+        return Steps(*(column[rows] for column in self))
+
+    def merged(self) -> "Steps":
+        """Sorted, with equal steps joined."""
+        if not len(self.counts):
+            return self
+        steps = self.where(np.lexsort(self[N_KEYS - 1 :: -1]))
+        fresh = np.append(True, np.any([keys[1:] != keys[:-1] for keys in steps[:N_KEYS]], axis=0))
+        group, first = fresh.cumsum() - 1, steps.where(fresh)
+        paid = np.bincount(group, steps.paid)
+
+        def mean(terms: Array) -> Array:
+            return np.bincount(group, steps.paid * terms) / np.maximum(paid, 1)
+
+        # As differences, so that equal rewards have a variance of exactly 0.
+        rewards = first.rewards + mean(steps.rewards - first.rewards[group])
+        variances = mean(steps.variances + (steps.rewards - rewards[group]) ** 2)
+        counts = np.bincount(group, steps.counts)
+        return first._replace(counts=counts, paid=paid, rewards=rewards, variances=variances)
+
+    def pooled(self) -> "Steps":
+        """The steps of all levels, as those of level 0."""
+        return self._replace(levels=np.zeros_like(self.levels)).merged()
+
+    def at(self, level: int) -> "Steps":
+        return self.where(slice(*self.levels.searchsorted([level, level + 1])))
+
+    def same_at_all_levels(self, horizon: int, rewards_too: bool = False) -> bool:
+        """Whether other levels predict a step's outcome as well as its own level does."""
+        if not len(self.counts):
+            return False
+        steps = self._replace(successors=np.where(self.ended, END, self.successors)).merged()
+        seen = Transitions(*steps[:4], steps.counts, steps.rewards, steps.variances)
+        return successors_agree(seen, horizon) and (not rewards_too or rewards_agree(seen))
+
+
+def count_steps(episodes: Sequence[Episode], horizon: int | None, unrewarded: int = 0) -> Steps:
+    """Count the steps of episodes, the first `unrewarded` of which were logged with no rewards."""
+    episodes = episodes or [Episode(np.array([NONE, NONE]), np.zeros(1, np.int64), np.zeros(1), False)]
+    lengths = np.array([len(episode.actions) for episode in episodes])
+    ends = lengths.cumsum()
+    states = np.concatenate([episode.states[:-1] for episode in episodes])
+    successors = np.concatenate([episode.states[1:] for episode in episodes])
+    actions = np.concatenate([episode.actions for episode in episodes])
+    rewards = np.concatenate([episode.rewards for episode in episodes])
+    levels = (np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)) * bool(horizon)
+    ended = np.zeros(ends[-1], bool)
+    ended[ends - 1] = [episode.terminated and len(episode.actions) != horizon for episode in episodes]
+    paid = np.repeat(np.arange(len(episodes)) >= unrewarded, lengths).astype(float)
+    steps = Steps(levels, states, actions, successors, ended, np.ones_like(paid), paid, rewards, 0 * paid)
+    return steps.where((states != NONE) & (successors != NONE)).merged()
+
+
+def count_starts(episodes: Sequence[Episode], horizon: int | None, segment: int, n_states: int) -> Array:
+    """How many episodes began in each state. With no horizon, the log holds segments of `segment` steps."""
+
+    def counted(states: list[int]) -> Array:
+        return np.bincount([state for state in states if state != NONE], minlength=n_states)
+
+    starts = counted([episode.states[0] for episode in episodes])
+    if horizon:
+        return starts
+    continued = [each.states[-1] for each in episodes if len(each.actions) == segment and not each.terminated]
+    return np.maximum(starts - counted(continued), counted([each.states[0] for each in episodes[:1]]))
