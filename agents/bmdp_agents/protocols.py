@@ -16,7 +16,16 @@ NONE = -1  # stands for a missing row, action or label in integer arrays
 @saved("tabular-spec")
 @dataclass(frozen=True)
 class TabularSpec:
-    """What a learner is told about its task. With no horizon the task is stationary and discounted."""
+    """What a learner is told about its task. With no horizon the task is stationary and discounted.
+
+    Attributes:
+        n_states: Every state is below this, unless the learner `grows`.
+        n_actions: Actions count from 0 and are below this.
+        horizon: The number of levels, or None.
+        discount: 1 where there is a horizon.
+        total_episodes: The length of training, where it is known.
+        max_return: The best possible expected return, where it is known.
+    """
 
     n_states: int
     n_actions: int
@@ -29,11 +38,18 @@ class TabularSpec:
 @saved("episode")
 @dataclass(frozen=True)
 class Episode:
-    """An episode on integer states or, on a stationary task, a short segment of one."""
+    """An episode on integer states or, on a stationary task, a short segment of one.
 
-    states: Array  # [T + 1]
-    actions: Array  # [T]
-    rewards: Array  # [T]
+    Attributes:
+        states: [T + 1].
+        actions: [T], counted from 0.
+        rewards: [T].
+        terminated: Whether nothing more could have been earned, which a time limit does not imply.
+    """
+
+    states: Array
+    actions: Array
+    rewards: Array
     terminated: bool
 
 
@@ -51,15 +67,25 @@ class Trajectory:
 @saved("experience")
 @dataclass(frozen=True)
 class Experience:
-    """The observations that an agent has kept, one a row, with what happened around each."""
+    """The observations that an agent has kept, one a row, with what happened around each.
 
-    observations: Array  # [n, features]
-    levels: Array  # [n]
-    actions: Array  # [n] the action taken on seeing the row; NONE at the end of a trajectory
-    rewards: Array  # [n] the reward for that action
-    successors: Array  # [n] the row that came next; NONE if there is none, or it was not kept
-    labels: Array  # [n] the row's label so far, to start from; NONE if it has none
-    shape: tuple[int, ...] | None = None  # that which a row had as a picture, when it was one
+    Attributes:
+        observations: [n, features]. Pictures keep their type, such as `uint8`.
+        levels: [n].
+        actions: [n], the action taken on seeing the row; NONE at the end of a trajectory.
+        rewards: [n], the reward for that action.
+        successors: [n], the row that came next; NONE if there is none, or it was not kept.
+        labels: [n], the row's label so far, to start from; NONE if it has none.
+        shape: The shape that a row had as a picture, when it was one.
+    """
+
+    observations: Array
+    levels: Array
+    actions: Array
+    rewards: Array
+    successors: Array
+    labels: Array
+    shape: tuple[int, ...] | None = None
 
 
 @runtime_checkable
@@ -102,9 +128,11 @@ class Decoder(Protocol):
     Without `predict`, it needs `fit_predict(X)` or `labels_`.
     """
 
-    def fit(self, X: Array) -> Any: ...
+    def fit(self, X: Array) -> Any:
+        """Find clusters in observations [n, features]."""
 
-    def predict(self, X: Array) -> Array: ...
+    def predict(self, X: Array) -> Array:
+        """The integer labels [n] of observations [n, features]."""
 
 
 @runtime_checkable

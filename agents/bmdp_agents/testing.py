@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bmdp_agents.arguments import flag
 from bmdp_agents.decoders import make_decoder
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, LearnerFactory, TabularSpec
 from bmdp_agents.running.learner_slot import LearnerSlot
@@ -36,9 +37,17 @@ def _doing(what: str) -> Iterator[None]:
 
 
 def check_learner(learner: str | LearnerFactory, *, stationary: bool = False) -> None:
-    """Check a learner against the `TabularLearner` contract; with `stationary`, also with no horizon."""
+    """Check a learner against the `TabularLearner` contract.
+
+    Args:
+        learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
+        stationary: Whether to check it with no horizon too.
+
+    Raises:
+        AssertionError: If it breaks a rule, which the message names.
+    """
     specs = [TabularSpec(4, 3, horizon=2), TabularSpec(4, 3, horizon=None, discount=0.9)]
-    for spec in specs[: 1 + stationary]:
+    for spec in specs[: 1 + flag("stationary", stationary)]:
         with _doing("Playing"):
             played = _play(learner, spec, ask_greedy=False)
             _require(
@@ -106,9 +115,16 @@ def _check_replay(slot: LearnerSlot) -> None:
 
 
 def check_decoder(decoder: Any, observations: Any = None, states: Any = None) -> None:
-    """Check anything that `decoder=` accepts, on `observations` [n, features] of known `states` [n].
+    """Check anything that `decoder=` accepts.
 
-    The default data are three far-apart Gaussian clusters. A decoder for other kinds of data needs its own.
+    Args:
+        decoder: What to check. It is not changed.
+        observations: Rows [n, features] to check it on; by default three far-apart Gaussian clusters.
+        states: Their true states [n].
+
+    Raises:
+        AssertionError: If it breaks a rule, which the message names.
+        ValueError: If only one of the two arrays is given, or their shapes disagree.
     """
     rng = np.random.default_rng(0)
     if observations is None and states is None:

@@ -38,6 +38,7 @@ class LevelDecoder:
 
     @property
     def n_states(self) -> int:
+        """How many states it tells apart."""
         return len(self.layers[-1][1]) if self.layers else 1
 
     def __call__(self, observations: Array) -> Array:

@@ -57,6 +57,11 @@ class Actions:
         """How many actions there are."""
         return math.prod(self.sizes)
 
+    @property
+    def are_indices(self) -> bool:
+        """Whether each action is its own index."""
+        return not self.shape and self.start == (0,)
+
     def __str__(self) -> str:
         if not self.shape:
             return str(spaces.Discrete(self.n, start=self.start[0]))

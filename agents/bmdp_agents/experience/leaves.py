@@ -24,6 +24,7 @@ class Leaf:
 
     @property
     def name(self) -> str:
+        """What messages call it."""
         return "observation" + "".join(f"[{key!r}]" for key in self.path)
 
     @property

@@ -31,6 +31,7 @@ class Discriminant:
 
     @classmethod
     def fit(cls, rows: Array, levels: Array) -> "Discriminant":
+        """Fit to rows [n, features] at levels [n]."""
         seen, group, counts = np.unique(levels, return_inverse=True, return_counts=True)
         centre = rows.mean(axis=0, dtype=np.float64)
         residuals = (rows - centre).astype(np.float32)
@@ -127,6 +128,7 @@ class LevelTable:
         self.confirmed = False  # some observation has come again after the start, at the same level
 
     def add(self, observations: Array) -> None:
+        """Note the observations [T, 1] on which an episode's actions were chosen."""
         if self.levels is None:
             return
         for level, state in enumerate(observations[:, 0].tolist()):
@@ -136,6 +138,7 @@ class LevelTable:
                 return
 
     def read(self, rows: Array) -> Array:
+        """The level of each row, or NONE where it cannot be told."""
         known = self.levels if self.levels and self.confirmed else {}
         return np.array([known.get(state, NONE) for state in rows[:, 0].tolist()], np.int64)
 

@@ -27,8 +27,12 @@ class Column:
         self._buffer: Array = np.zeros((0, *width), dtype)
         self._size, self._limit = 0, limit
 
+    def __len__(self) -> int:
+        return self._size
+
     @property
     def values(self) -> Array:
+        """A view of the entries."""
         return self._buffer[: self._size]
 
     def grow(self, n: int) -> Array:
@@ -72,20 +76,25 @@ class Log:
 
     @property
     def n_steps(self) -> int:
-        return len(self._labels.values)
+        """How many observations have been seen, kept or not."""
+        return len(self._labels)
 
     @property
     def n_labels(self) -> int:
+        """Every label is below this."""
         return int(self._labels.values.max(initial=0)) + 1
 
     @property
     def observations(self) -> Array:
+        """The kept rows [n, features], in the type that they came in."""
         return self._rows.values
 
     def has_room(self, n: int) -> bool:
-        return len(self._rows.values) + n <= self.capacity
+        """Whether n more observations fit without thinning."""
+        return len(self._rows) + n <= self.capacity
 
     def add(self, trajectory: Trajectory, labels: Array) -> None:
+        """Keep a trajectory, with the labels [T + 1] of its observations."""
         rows, first = trajectory.observations, self.n_steps
         n = len(rows)
         if not first:
@@ -112,6 +121,7 @@ class Log:
             )
 
     def experience(self) -> Experience:
+        """The kept observations, with what happened around each."""
         steps = self._row_steps.values
         actions = self._actions.values[steps]
         followed = (actions != NONE) & (np.diff(steps, append=0) == 1)

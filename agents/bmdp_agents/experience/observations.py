@@ -63,6 +63,7 @@ class ObservationReader:
 
     @property
     def has_text(self) -> bool:
+        """Whether any part of an observation is a string."""
         return any(isinstance(leaf, TextLeaf) for leaf in self.leaves)
 
     def recall(self, row: Array) -> tuple[str, ...] | None:
@@ -86,7 +87,7 @@ class ObservationReader:
         if type(observation) is np.ndarray:
             if observation.shape == self.plain_shape and observation.dtype == self.dtype:
                 row = observation.flatten()
-                if 0 not in np.isfinite(row).tobytes():  # four times as fast as .all()
+                if self.dtype.kind != "f" or 0 not in np.isfinite(row).tobytes():  # quicker than .all()
                     return row
         elif self.n_discrete and isinstance(observation, int | np.integer):
             state = int(observation) - self.leaves[0].start[0]

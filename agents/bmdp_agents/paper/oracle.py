@@ -25,11 +25,13 @@ class Decoding:
     shown: Array | None = None  # [features] False for a column that the decoder sees as 0
 
     def clusters(self, observations: Array, levels: Array) -> Array:
+        """The decoder's own labels [n] for observations [n, features] at levels [n]."""
         if self.decoder is None:
             return np.zeros(len(observations), np.int64)
         return np.asarray(self.decoder.decode(self._masked(observations), levels))
 
     def __call__(self, observations: Array, levels: Array) -> Array:
+        """The learner's states [n] for the same."""
         return self.states[levels, np.minimum(self.clusters(observations, levels), self.states.shape[1] - 1)]
 
     def state(self, observation: Array, level: int) -> int:
@@ -41,6 +43,7 @@ class Decoding:
         return self.states.item(level, min(cluster, self.states.shape[1] - 1))
 
     def episode(self, trajectory: Trajectory) -> Episode:
+        """The trajectory, decoded."""
         states = self(trajectory.observations, levels_of(trajectory, len(self.states)))
         return Episode(states, trajectory.actions, trajectory.rewards, trajectory.terminated)
 
@@ -67,9 +70,11 @@ class Oracle:
         self.n_levels = horizon + 1 if horizon else 1
 
     def blank(self) -> Decoding:
+        """The f that is used before any fit, which sees state 0 everywhere."""
         return Decoding(None, np.zeros((self.n_levels, 1), np.int64))
 
     def fit(self, trajectories: Sequence[Trajectory], rng: np.random.Generator) -> Decoding:
+        """A new f, fitted to these trajectories."""
         data = self.experience(trajectories)
         shown = _columns_beside_level(data) if self.hide_level else None
         if shown is not None:

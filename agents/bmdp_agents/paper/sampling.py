@@ -20,9 +20,11 @@ class Policy:
     decoding: Decoding  # f
 
     def act(self, observation: Array, level: int) -> int:
+        """The action for one observation [features]."""
         return self.actions.item(level, self.decoding.state(observation, level))
 
     def __call__(self, observations: Array, levels: Array) -> Array:
+        """The actions [n] for observations [n, features] at levels [n]."""
         return self.actions[levels, self.decoding(observations, levels)]
 
 

@@ -10,6 +10,8 @@ from bmdp_agents.saving.schema import saved
 @saved("pac-schedule")
 @dataclass(frozen=True)
 class Schedule:
+    """The paper's N, K, J, B and L."""
+
     restarts: int  # N
     learner_episodes: int  # K
     rounds: int  # J

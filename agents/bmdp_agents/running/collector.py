@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from operator import index
 from typing import Any
 
-from bmdp_agents.experience.recording import Recording
+from bmdp_agents.experience.recording import Ending, Recording
 from bmdp_agents.protocols import Array, Trajectory
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.interrupts import DeferredInterrupt
@@ -30,7 +30,7 @@ class Player:
 
     act: Callable[[Array, int, int], int]  # (observation, level, copy) -> an action, counted from 0
     learn: Callable[[Trajectory, int], None]  # (an episode or a segment of one, copy)
-    finished: Callable[[], bool] = lambda: False
+    finished: Callable[[], bool] = lambda: False  # asked at least after each `learn`
 
 
 @saved("progress")
@@ -87,7 +87,6 @@ class Collector:
     Subclasses only reset and step their kind of environment; `stepping.make_collector` picks one.
     """
 
-    can_cut_episodes = True
     _early: tuple[Any, Snapshot] | None = None  # what `_reset_early` saw, and how it left the environment
 
     def __init__(self, env: Any, shape: EnvShape, player: Player, progress: Progress, goal: Goal) -> None:
@@ -126,7 +125,7 @@ class Collector:
         raise NotImplementedError
 
     def _step(self) -> bool:
-        """Take one step in every copy. False if the step listener wants to stop."""
+        """Take at least one step in every copy. False if the step listener wants to stop."""
         raise NotImplementedError
 
     def _reset_early(self) -> Any:
@@ -142,28 +141,10 @@ class Collector:
         self.progress.reset_seed += copies
         return early[0] if early and early[1].matches(self.env) else self._reset_env(seed)
 
-    def _choose(self, copy: int, recording: Recording) -> int:
-        action = self.player.act(
-            recording.observations[-1], recording.steps if self.shape.horizon else 0, copy
-        )
-        if type(action) is int and 0 <= action < self.shape.n_actions:
-            return action
-        return checked_action(action, self.shape.n_actions)
-
-    def _record(
-        self, copy: int, action: int, reward: Any, row: Array, terminated: Any, truncated: Any
-    ) -> bool:
-        """Note a step, and hand over what it completes. Returns whether the episode is over."""
-        progress, horizon = self.progress, self.shape.horizon
+    def _hand_over(self, copy: int, ending: Ending) -> bool:
+        """Give the player what a copy has completed. Returns whether the episode is over."""
+        progress = self.progress
         recording = progress.running[copy]
-        ending = recording.add(action, reward, row, terminated, truncated, horizon)
-        if ending is None:
-            return False
-        if ending.cut and not self.can_cut_episodes:
-            raise ValueError(
-                f"An episode outlasts the horizon of {horizon}, and a vector environment's "
-                f"copies cannot be cut short. Make them with max_episode_steps={horizon}."
-            )
         trajectory = recording.take(ending.terminal)
         if ending.over:
             del progress.running[copy]
@@ -181,6 +162,8 @@ class Collector:
 
 def checked_action(action: Any, n_actions: int) -> int:
     """A learner's action as an int. Raises `ValueError` unless it is from 0 to `n_actions` − 1."""
+    if type(action) is int and 0 <= action < n_actions:
+        return action
     if not hasattr(action, "__index__") or not 0 <= index(action) < n_actions:
         raise ValueError(f"The learner chose {action!r}, but actions are integers from 0 to {n_actions - 1}")
     return index(action)

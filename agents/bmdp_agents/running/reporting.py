@@ -28,6 +28,7 @@ class ProgressBar:
         self.bar.close()
 
     def on_update(self) -> None:
+        """Move the bar on."""
         if recent := self.progress.recent:
             mean = sum(total for total, _ in recent) / len(recent)
             self.bar.set_postfix_str(f"recent return {mean:.3g}", refresh=False)
@@ -52,6 +53,7 @@ class LogWriter:
         self._write()
 
     def on_update(self) -> None:
+        """Count an update, and write if it is time."""
         self.updates += 1
         if self.updates % self.interval == 0:
             self._write()

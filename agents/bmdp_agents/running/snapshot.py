@@ -15,6 +15,7 @@ class Snapshot:
         self.marks = dict(_marks(env, ()))
 
     def matches(self, env: Any) -> bool:
+        """Whether this is the same environment, and nobody has used it since."""
         now = dict(_marks(env, ()))
         return env is self.env and all(now.get(path) == mark for path, mark in self.marks.items())
 

@@ -24,6 +24,8 @@ MAPPINGS = {"dict": dict, "Counter": collections.Counter, "OrderedDict": collect
 
 
 class Rebuilder:
+    """Rebuilds the contents of one file, with the user's own code taken from `own`."""
+
     def __init__(self, contents: Contents, own: OwnParts) -> None:
         self.contents = contents
         self.own = own
@@ -63,6 +65,7 @@ class Rebuilder:
         }
 
     def rebuild(self, node: Any) -> Any:
+        """The value that a node of the JSON data stands for."""
         if type(node) is list:
             return tuple(self.rebuild(item) for item in node)
         if type(node) is not dict:

@@ -28,12 +28,15 @@ Node = dict[str, Any]
 
 
 class Encoder:
+    """Encodes one object graph, and gathers its arrays and estimators in `contents`."""
+
     def __init__(self) -> None:
         self.contents = Contents()
         self.seen: dict[int, tuple[Any, Node]] = {}  # holds each value too, so that its id is not reused
         self.shared = 0
 
     def encode(self, value: Any) -> Any:
+        """JSON data for a value. Raises `TypeError` if it cannot be saved without pickle."""
         if type(value) in PLAIN:
             return value
         if type(value) is tuple:  # JSON's list, since keys of large tables are the commonest container
