@@ -31,6 +31,6 @@ __all__ = [
     "tasks",
 ]
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 register_all()
