@@ -8,8 +8,10 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
+import bmdp_gym
+
 FORMAT = 2
-LIBRARIES = ("bmdp-gym", "gymnasium", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
+LIBRARIES = ("gymnasium", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
 
 
 @dataclass
@@ -99,5 +101,6 @@ class DamagedResult(ValueError):
 
 @cache
 def library_versions() -> dict[str, str]:
+    """Ours is read from the code, since a clone's installed metadata may be old or missing."""
     found = {name: dist.version for name in LIBRARIES for dist in metadata.distributions(name=name)}
-    return {"python": python_version(), **found}
+    return {"python": python_version(), "bmdp-gym": bmdp_gym.__version__, **found}
