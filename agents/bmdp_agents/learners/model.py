@@ -15,7 +15,7 @@ MAX_SWEEPS = 2_000  # bounds value iteration where the discount is near 1
 
 
 class Model:
-    """Observed frequencies. A *cell* is a level and a state that were seen, and a *pair* is a cell and an action.
+    """Observed frequencies. A *cell* is a level and a state that were seen; a *pair* adds an action.
 
     Cells are numbered in order of level and state. Values have one more entry for each level, which stands
     for an episode that ended there.

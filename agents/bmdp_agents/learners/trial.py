@@ -17,7 +17,7 @@ ROUNDING = 1e-14  # of the size of returns
 @saved("policy-trial")
 @dataclass
 class Trial:
-    """An episode that reaches `max_return` puts the greedy policy on trial, and it plays until it falls short.
+    """An episode that reaches `max_return` puts the greedy policy on trial, to play until it falls short.
 
     Attributes:
         max_return: The best possible return, undiscounted.
