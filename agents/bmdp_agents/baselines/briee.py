@@ -32,12 +32,7 @@ class BrieeAgent(Agent):
             observation, while an adversary adds test functions that another decoder would predict better
         run least-squares value iteration on the decoded states, with an elliptical bonus
 
-    It differs from the authors' code in six ways. Observations are centred and scaled, and decoders have a
-    bias and no temperature. All levels train side by side, with momentum 0.9 where theirs is 0.99.
-    A level keeps its last decoder if that fits the new test functions better than the fresh one. `predict`
-    plans without the bonus. The last level has no second episode for level 0. The defaults come from the
-    search in docs/baselines.md; theirs are `episodes_per_level=50, bonus=0.2, rounds=30, updates=64,
-    hidden=256, batch_size=512, learning_rate=0.01`.
+    docs/baselines.md lists how it differs from the authors' code and settings.
 
     Args:
         env: As for `Agent`, like `horizon`, `seed` and `env_seed`. There must be a horizon.

@@ -30,12 +30,7 @@ class HomerAgent(LevelwiseAgent):
     After horizon × `episodes_per_level` episodes it finds a policy for reward by fitted Q-iteration on the
     same episodes, plays it, and learns no more. Until then `predict` gives the first action.
 
-    The greedy search for the cover, fitted Q-iteration, and linear encoders and policies are the authors'
-    settings for the diabolical lock. It differs from their code in five ways. Observations are centred and
-    scaled. The loss is averaged exactly over the bottleneck's values and over all swaps in a batch, so there
-    is no Gumbel noise, entropy bonus or first pass without the bottleneck. Restarts run side by side.
-    Policies are fitted by cross-validated ridge regression, not by Adam. The defaults come from the search in
-    docs/baselines.md; theirs are `episodes_per_level=20000, learning_rate=0.001, batch_size=32, epochs=200`.
+    docs/baselines.md lists how it differs from the authors' code and settings.
 
     Args:
         env: As for `Agent`, like `horizon`, `seed` and `env_seed`. There must be a horizon.

@@ -27,10 +27,7 @@ class PPEAgent(LevelwiseAgent):
     After horizon × `episodes_per_level` episodes it plays its best path and learns no more. The policy never
     looks at an observation, so it fails where the best action depends on chance.
 
-    It differs from the authors' code in four ways. Observations are centred and scaled. Keeping the
-    best-earning path of each group replaces value iteration at the end, and finds the same return. At most
-    `max_paths` are kept, where that code stops with an error once paths outnumber episodes. The defaults come
-    from the search in docs/baselines.md; theirs are `episodes_per_level=5000, learning_rate=0.001`.
+    docs/baselines.md lists how it differs from the authors' code and settings.
 
     Args:
         env: As for `Agent`, like `horizon`, `seed` and `env_seed`. There must be a horizon.
@@ -55,15 +52,15 @@ class PPEAgent(LevelwiseAgent):
         self,
         env: Any,
         *,
-        episodes_per_level: int = 700,
+        episodes_per_level: int = 1500,
         horizon: Horizon = "auto",
         seed: int | None = None,
         env_seed: int | None = None,
         threshold: float = 0.625,
         max_paths: int = 100,
         hidden: int = 56,
-        learning_rate: float = 0.01,
-        batch_size: int = 128,
+        learning_rate: float = 0.003,
+        batch_size: int = 256,
         epochs: int = 50,
         patience: int = 20,
     ) -> None:

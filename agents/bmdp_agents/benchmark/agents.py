@@ -46,8 +46,7 @@ AGENTS = {
     "briee": Entry("BRIEE (Zhang et al. 2022)", "bmdp_agents:BrieeAgent"),
     "inverse": Entry(
         "DecodingAgent with a multi-step inverse model (AC-State, ACDF)",
-        "bmdp_agents.agent:DecodingAgent",
-        {"decoder": "inverse"},
+        "bmdp_agents.benchmark.inverse:inverse",
     ),
     "oracleq-latent": Entry("OracleQ on true states", _TABULAR, true_states=True, learner="oracleq"),
     "qlearning-latent": Entry("QLearning on true states", _TABULAR, true_states=True, learner="qlearning"),

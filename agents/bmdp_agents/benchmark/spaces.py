@@ -26,8 +26,8 @@ SPACES: dict[str, Space] = {
     **dict.fromkeys(["qlearning-latent", "qlearning-raw"], _QLEARNING),
     "pcid": {"episodes_per_level": (50, 1000), "regressor": ["linear", "neural"], "penalty": (0.1, 100.0)},
     "ppe": {
-        "episodes_per_level": (150, 800),
-        "learning_rate": (1e-3, 0.03),
+        "episodes_per_level": (200, 1000),
+        "learning_rate": (1e-3, 0.01),
         "batch_size": [64, 128, 256],
         "threshold": (0.5, 1.2),
     },
@@ -42,6 +42,12 @@ SPACES: dict[str, Space] = {
         "bonus": (0.03, 0.5),
         "learning_rate": (0.3, 3.0),
         "rounds": [2, 3, 5],
+    },
+    "inverse": {
+        "learning_rate": (3e-3, 0.05),
+        "bottleneck": (1e-4, 0.03),
+        "sparsity": (0.02, 0.5),
+        "max_steps": [1, 2, 5],
     },
     "ppo": _PPO,
     "a2c": _ON_POLICY | {"n_steps": [8, 16, 32, 64]},

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 import bmdp_gym  # noqa: F401
 from bmdp_agents import BrieeAgent, HomerAgent, PPEAgent
 from bmdp_agents.benchmark import Method, Task, run_one
+from tests.agents.running.test_actions import SPACES, Respaced
 
 BRIEF = {
     PPEAgent: {"episodes_per_level": 12, "epochs": 2},
@@ -105,6 +106,19 @@ def test_a_saved_run_goes_on_as_if_unbroken_and_counts_every_episode(kind, tmp_p
     )
     assert (agent.predict(observations, state)[0] == unbroken.predict(observations, state)[0]).all()
     assert torch.equal(before, torch.get_rng_state())
+
+
+@each_agent
+def test_composite_and_shifted_actions_are_played_like_plain_ones(kind, tmp_path):
+    runs = []
+    for name in (None, *SPACES):
+        path = kind(env := Respaced(name), seed=0, **BRIEF[kind]).learn(episodes=17).save(tmp_path / "agent")
+        agent = kind.load(path, env).learn(episodes=23)
+        observation, _ = env.reset(seed=0)
+        env.step(agent.predict(observation, episode_start=True)[0])
+        env.step(agent.predict([observation] * 3, episode_start=True)[0][2])
+        runs.append(env.taken)
+    assert runs[1:] == [runs[0]] * len(SPACES)
 
 
 def test_saved_agents_predict_without_torch_and_new_ones_name_the_extra(tmp_path):

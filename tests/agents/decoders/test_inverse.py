@@ -8,10 +8,12 @@ from sklearn.metrics import adjusted_rand_score
 import bmdp_gym  # noqa: F401
 from bmdp_agents import DecodingAgent, Experience
 from bmdp_agents.benchmark import Method, Task, run_one
+from bmdp_agents.benchmark.inverse import inverse
 from bmdp_agents.decoders.inverse import InverseDecoder
 from bmdp_agents.decoders.inverse.model import nearest, place_codes
 from bmdp_agents.decoders.inverse.training import even_actions, later_rows
 from bmdp_agents.protocols import NONE
+from tests.agents.running.test_actions import SPACES, Respaced
 
 
 def corridors(n, rng):
@@ -36,6 +38,19 @@ def test_it_solves_a_lock_online():
     assert run_one(
         Task("BMDP-Lock-v0", horizon=3), Method("inverse"), episodes=800, stop_when_solved=True
     ).solved
+
+
+def test_composite_and_shifted_actions_are_played_like_plain_ones():
+    envs = [Respaced(name) for name in (None, *SPACES)]
+    for env in envs:
+        DecodingAgent(env, InverseDecoder(updates=2), seed=0).learn(episodes=6)
+    assert [env.taken for env in envs[1:]] == [envs[0].taken] * len(SPACES)
+
+
+def test_a_sweep_passes_its_arguments_to_the_decoder():
+    assert inverse(gym.make("BMDP-Lock-v0"), max_steps=2).decoder.settings.max_steps == 2
+    with pytest.raises(ValueError, match="max_stepz"):
+        run_one(Task("BMDP-Lock-v0"), Method("inverse", {"max_stepz": 2}), episodes=1)
 
 
 def test_a_saved_agent_goes_on_as_if_unbroken(tmp_path):

@@ -22,11 +22,7 @@ class InverseDecoder:
     TMLR 2023). It also predicts the next code from the code and the action (ACDF: Levine, Stone and Zhang,
     "Multistep Inverse Is Not All You Need", RLC 2024). It sees neither rewards nor levels.
 
-    It differs from ACDF's code in six ways. The networks are far smaller and train for fewer updates at a
-    higher rate. The encoder's output gets Gaussian noise, and is rounded to codes only in the last part of
-    training. Codes are placed where the outputs lie, as many as they need, and not learned from a fixed
-    number. A group lasso removes inputs that do not help. Each refit goes on from the last one's weights.
-    Steps are weighted so that each state's actions are equally likely, in place of acting at random.
+    docs/baselines.md lists how it differs from ACDF's code and settings.
 
     Args:
         max_codes: The most states that it tells apart.
