@@ -1,38 +1,85 @@
 """One refit: improves the states so far, now and then tries other starts, and keeps the best."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from bmdp_agents.decoders.auto import views
-from bmdp_agents.decoders.auto.arrays import agreement
+from bmdp_agents.decoders.auto.arrays import agreement, compact
 from bmdp_agents.decoders.auto.control import advantage, control, lone_share
+from bmdp_agents.decoders.auto.indicators import Indicator, indicators
+from bmdp_agents.decoders.auto.markers import Cover, Markers, find_markers, seeds
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit, Search
 from bmdp_agents.decoders.auto.space import LINGERING, Sample
 from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
 from bmdp_agents.decoders.auto.starts import STARTS
-from bmdp_agents.protocols import Array
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.verdict import doubt
+from bmdp_agents.protocols import Array, Experience
 
 WARM_ROUNDS, EAGER_ROUNDS, CAUTIOUS_ROUNDS = 3, 6, 10
 LEAD = 1.0  # nats by which a challenger must win
 GEOMETRY = 2.0  # nats in favour of clusters that geometry shows to be clean, and against rough ones
 ROUGH_SHARE = 0.15  # of what actions explain
 KERNEL_STATES = 32  # the landmarks cover no more
+UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
+
+Entry = TypeVar("Entry", bound=Fit | Cover)
 
 
 class Contest:
-    """Fits of one sample, whose rows are `observations` in a plain view."""
+    """Fits of the `steps` of some experience, whose `varying` columns alone can tell states apart."""
 
     def __init__(
-        self, observations: Array, sample: Sample, without: Collection[str], rng: np.random.Generator
+        self,
+        experience: Experience,
+        steps: Steps,
+        varying: Array,
+        without: Collection[str],
+        rng: np.random.Generator,
     ) -> None:
-        self.observations, self.sample, self.rng = observations, sample, rng
-        self.without, self.search = without, Search(without)
-        self.fits: list[Fit] = []
+        self.observations, self.shape = experience.observations[steps.rows], experience.shape
+        self.steps, self.varying, self.rng = steps, varying, rng
+        self.without, self.search, self.shows_level = without, Search(without), False
+        self.fits: list[Fit | Cover] = []
 
-    def resume(self, model: Model) -> Fit:
+    @cached_property
+    def sample(self) -> Sample:
+        view = views.plain_view(self.observations, self.steps.levels, self.shape, self.varying)
+        sample = Sample(view, self.observations, self.steps, "directions" in self.without)
+        sample.shows_level = self.shows_level
+        return sample
+
+    def covers(self) -> list[Cover]:
+        """The sets of markers that most rows show one of."""
+        covers = []
+        for indicator in indicators(self.observations, self.shape, self.varying):
+            bits = indicator(self.observations)
+            taken = np.zeros(bits.shape[1], bool)
+            for seed in seeds(bits, self.steps):
+                if not taken[seed] and (cover := self._cover(indicator, bits, seed)):
+                    covers.append(cover)
+                    taken |= cover.markers.weights.any(0)
+        return covers
+
+    def _cover(self, indicator: Indicator, bits: Array, seed: int) -> Cover | None:
+        markers = find_markers(indicator, bits, self.steps, seed)
+        found = markers.absorb(bits)
+        if (found == 0).mean() > UNMARKED_SHARE:
+            return None
+        clusters = compact(found)
+        joined = self.search.joined(self.steps, clusters, clusters)
+        markers.joined[:] = joined.max() + 1
+        markers.joined[found] = joined[clusters]
+        return Cover(self.steps, markers, clusters, joined[clusters], markers.shares(bits))
+
+    def resume(self, model: Model | Markers) -> Fit | Cover | None:
         """Go on from a model's clusters, in the kind of view that it has."""
+        if isinstance(model, Markers):
+            return self._cover(model.indicator, model.indicator(self.observations), model.weights[0].argmax())
         clusters = model.clusters(self.observations, self.sample.steps.levels)
         sample, states = self.sample, model.joined[clusters]
         if model.view.mixture is not None:
@@ -41,8 +88,17 @@ class Contest:
             sample = self._lifted(views.kernel_view(sample.view, sample.rows, clusters, self.rng))
         return self.search.settle(sample, clusters, states, model.eager, WARM_ROUNDS)
 
-    def best(self, held: Fit | None, thorough: bool) -> Fit:
+    def best(self, held: Fit | Cover | None, thorough: bool) -> Fit | Cover:
         """The best of `held` and of fits from scratch: from every start, or from one if not `thorough`."""
+        covers = [held] * isinstance(held, Cover) + ([] if "markers" in self.without else self.covers())
+        if covers and not (best := winner(covers)).is_rough and doubt(best) is None:
+            self.fits = covers
+            return winner([held, best]) if isinstance(held, Fit) else best
+        best = self._best_clusters(held if isinstance(held, Fit) else None, thorough)
+        self.fits += covers
+        return winner([*covers, best])
+
+    def _best_clusters(self, held: Fit | None, thorough: bool) -> Fit:
         sample, settle, steps = self.sample, self.search.settle, self.sample.steps
         has_history = "dynamics" not in self.without and steps.episodes.max() + 1 >= LEAST_EPISODES
         starts = STARTS[: 2 + int(has_history and steps.levels.any())]
@@ -81,22 +137,22 @@ class Contest:
         return self.search.settle(self._lifted(view), view.components(self.observations), None, True, 1)
 
 
-def winner(fits: list[Fit]) -> Fit:
+def winner(fits: Sequence[Entry]) -> Entry:
     """Each fit in turn challenges the best so far."""
     best, credits = fits[0], {id(fit): _credit(fit) for fit in fits}
     for fit in fits[1:]:
         lead = credits[id(fit)] - credits[id(best)]
         if agreement(fit.states, best.states) < 1:
-            lead += advantage(fit.sample.steps, fit.states, best.states)
+            lead += advantage(fit.steps, fit.states, best.states)
         if lead > LEAD:
             best = fit
     return best
 
 
-def _credit(fit: Fit) -> float:
+def _credit(fit: Fit | Cover) -> float:
     """What speaks for a fit apart from the dynamics: few doubtful rows, and new states seen at once."""
-    doubtful = 1.0 if fit.joined.max() == 0 else 5 * fit.overlap + lone_share(fit.sample.steps, fit.states)
+    doubtful = 1.0 if fit.states.max() == 0 else 5 * fit.overlap + lone_share(fit.steps, fit.states)
     credit = -np.log(doubtful + 0.005)
     if fit.eager and fit.is_rough:  # its accidents pass for states, and seem to explain a little
-        return credit - GEOMETRY - ROUGH_SHARE * control(fit.sample.steps, fit.states)
+        return credit - GEOMETRY - ROUGH_SHARE * control(fit.steps, fit.states)
     return credit + GEOMETRY * fit.eager

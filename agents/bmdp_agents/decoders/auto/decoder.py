@@ -10,16 +10,17 @@ from bmdp_agents.arguments import flag
 from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.arrays import agreement, combine
 from bmdp_agents.decoders.auto.contest import Contest
+from bmdp_agents.decoders.auto.markers import Cover, Markers
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit
-from bmdp_agents.decoders.auto.space import Sample, shows_level
+from bmdp_agents.decoders.auto.space import shows_level
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.table import Table, is_noise_free
 from bmdp_agents.decoders.auto.verdict import NoCleanBlocksWarning, doubt
 from bmdp_agents.protocols import Array, Experience
 from bmdp_agents.saving.schema import saved
 
-IDEAS = ("dynamics", "merge", "directions", "boundaries", "kernel")
+IDEAS = ("dynamics", "merge", "directions", "boundaries", "kernel", "markers")
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
 SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
@@ -39,7 +40,7 @@ class AutoDecoder:
         pool_levels: True forbids the offset that each level may otherwise add to its observations.
         without: Ideas to switch off, for ablations: "dynamics" (any use of actions), "merge" (joining looks
             into states), "directions" (discounting directions of nuisance), "boundaries" (letting the
-            steps around a doubtful row decide it) or "kernel".
+            steps around a doubtful row decide it), "kernel" or "markers".
 
     Attributes:
         clean: Whether the labels passed every test of being a block MDP's states, at the last refit.
@@ -89,7 +90,9 @@ class AutoDecoder:
         if not hasattr(self.model, "watch"):
             self.surprised = True
             return self.decode(observations, levels)
-        if self._ignored is not None and (self.clean or isinstance(self.model, Table)):
+        if self._ignored is not None and (
+            (self.clean and isinstance(self.model, Model)) or isinstance(self.model, Table)
+        ):
             columns, values = self._ignored  # a state may be the first to use one of them
             self.surprised |= bool((observations[:, columns] != values.take(levels, 0, mode="clip")).any())
         return self.model.watch(observations, levels)
@@ -106,18 +109,16 @@ class AutoDecoder:
             self.model.watch(experience.observations, experience.levels)
             self._conclude(None)
             return
-        view = views.plain_view(observations, steps.levels, experience.shape, varying)
-        sample = Sample(view, observations, steps, "directions" in self.without)
-        fit = self._fit(Contest(observations, sample, self.without, rng))
-        self.model = Model(fit)
+        fit = self._fit(Contest(experience, steps, varying, self.without, rng))
+        self.model = fit.markers if isinstance(fit, Cover) else Model(fit)
         self._conclude(doubt(fit))
 
-    def _fit(self, contest: Contest) -> Fit:
-        resumes = isinstance(self.model, Model)
+    def _fit(self, contest: Contest) -> Fit | Cover:
+        resumes = isinstance(self.model, Model | Markers)
         due = self._rows_seen >= self._next_contest or not resumes
-        if due and not self.pool_levels:
-            self._shows_level = shows_level(contest.sample)
-        contest.sample.shows_level = self._shows_level
+        if due and not self.pool_levels and not (isinstance(self.model, Markers) and self.clean):
+            self._shows_level = contest.sample.shows_level = shows_level(contest.sample)
+        contest.shows_level = self._shows_level
         held = contest.resume(self.model) if resumes else None
         if held and not due:
             return held

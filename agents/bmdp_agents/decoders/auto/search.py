@@ -20,6 +20,7 @@ from bmdp_agents.decoders.auto.clusters import assign, merge
 from bmdp_agents.decoders.auto.joining import join, prune
 from bmdp_agents.decoders.auto.space import LEAST_GAP, Sample, Space
 from bmdp_agents.decoders.auto.splits import split_by_history, split_by_shape
+from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
@@ -35,6 +36,10 @@ class Fit:
     clusters: Array  # [n]
     joined: Array  # [clusters]
     eager: bool
+
+    @property
+    def steps(self) -> Steps:
+        return self.sample.steps
 
     @cached_property
     def states(self) -> Array:
@@ -100,9 +105,12 @@ class Search:
             fresh = clusters.max() > settled.max()
             if not fresh and _alike(compact(start), clusters):
                 break
+        return Fit(sample, space, clusters, self.joined(steps, clusters, described), eager)
+
+    def joined(self, steps: Steps, clusters: Array, states: Array) -> Array:
+        """The state of each cluster; `states` [n] are the best so far."""
         joins = self.joins and clusters.max() < len(clusters) / 2
-        joined = join(steps, clusters, described) if joins else np.arange(clusters.max() + 1)
-        return Fit(sample, space, clusters, joined, eager)
+        return join(steps, clusters, states) if joins else np.arange(clusters.max() + 1)
 
     def _regroup(
         self, sample: Sample, space: Space, clusters: Array, states: Array, eager: bool, lenient: bool

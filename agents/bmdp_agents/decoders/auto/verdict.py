@@ -4,6 +4,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import combine, group_means
 from bmdp_agents.decoders.auto.control import clock, control, dependence, liveliness, lone_share
+from bmdp_agents.decoders.auto.markers import Cover
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import SURPRISE
 from bmdp_agents.decoders.auto.splits import leads
@@ -34,9 +35,9 @@ class NoCleanBlocksWarning(UserWarning):
     """The decoder has not found the states of a block MDP. The message says why, and what to try."""
 
 
-def doubt(fit: Fit) -> str | None:
+def doubt(fit: Fit | Cover) -> str | None:
     """The first test that the fit fails, in words; None if it passes them all."""
-    steps, states = fit.sample.steps, fit.states
+    steps, states = fit.steps, fit.states
     if fit.overlap > TOLERANCE:
         return OVERLAP
     if not len(steps.taken):
@@ -52,7 +53,7 @@ def doubt(fit: Fit) -> str | None:
     outcomes = combine(steps.following(states), steps.rewards)
     if dependence(outcomes, steps.previous(states), tries) > TOLERANCE * len(steps) / 2:
         return MEMORY
-    return HIDDEN if _hidden_share(fit) > TOLERANCE else None
+    return HIDDEN if isinstance(fit, Fit) and _hidden_share(fit) > TOLERANCE else None
 
 
 def _hidden_share(fit: Fit) -> float:

@@ -12,6 +12,7 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_distances,
     squared_norms,
 )
+from bmdp_agents.decoders.auto.pictures import frames_of, pooler
 from bmdp_agents.decoders.mixtures import Mixture, choose_family, fit_mixture
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
@@ -31,7 +32,7 @@ BLOCK_ROWS = 512  # most columns vary within the first block
 class View:
     """Pools a picture, keeps some columns, centres them, and perhaps lifts them to other features."""
 
-    shape: tuple[int, ...] | None  # (height, width, channels), for rows that are pooled
+    shape: tuple[int, ...] | None  # of a picture, for rows that are pooled
     block: int  # the side of the squares that are pooled
     columns: Array
     centre: Array
@@ -46,14 +47,15 @@ class View:
     @cached_property
     def _poolers(self) -> list[Array]:
         assert self.shape is not None
-        return [_pooler(side, self.block) for side in self.shape[:2]]
+        return [pooler(side, self.block) for side in frames_of(np.zeros(self.shape), self.shape).shape[1:3]]
 
     def pooled(self, observations: Array) -> Array:
         """Float32 rows [n, d], before any column is left out."""
         if self.shape is None:
             return observations.astype(np.float32, copy=False)
-        (height, width, channels), (down, across) = self.shape, self._poolers
-        strips = down @ observations.reshape(-1, height, width * channels).astype(np.float32)
+        frames, (down, across) = frames_of(observations, self.shape), self._poolers
+        _, height, width, channels = frames.shape
+        strips = down @ frames.reshape(-1, height, width * channels).astype(np.float32)
         return (across @ strips.reshape(-1, width, channels)).reshape(len(observations), -1)
 
     def __call__(self, observations: Array) -> Array:
@@ -112,7 +114,8 @@ def varying_columns(observations: Array, levels: Array) -> tuple[Array, tuple[Ar
 
 def plain_view(observations: Array, levels: Array, shape: tuple[int, ...] | None, columns: Array) -> View:
     """Pools a large picture, or else keeps these columns."""
-    view = View(*_pooling(shape), columns, np.zeros(0), np.inf)
+    block = _block(shape)
+    view = View(shape if block > 1 else None, block, columns, np.zeros(0), np.inf)
     rows = observations
     if view.shape is not None:
         rows = view.pooled(observations)
@@ -184,16 +187,12 @@ def _level_indicators(rows: Array, levels: Array) -> Array:
     return marks & (INDICATED * len(sizes) <= marks.sum() < len(marks))
 
 
-def _pooling(shape: tuple[int, ...] | None) -> tuple[tuple[int, ...] | None, int]:
-    if shape is None or np.prod(shape) <= 1.1 * MOST_FEATURES or len(shape) not in (2, 3):
-        return None, 1
-    height, width, channels = (*shape, 1)[:3]
+def _block(shape: tuple[int, ...] | None) -> int:
+    """The side of the squares over which a picture must be averaged; 1 if the rows are narrow enough."""
+    if shape is None or np.prod(shape) <= 1.1 * MOST_FEATURES:
+        return 1
+    _, height, width, channels = frames_of(np.zeros(shape), shape).shape
     block = 1
     while -(-height // block) * -(-width // block) * channels > MOST_FEATURES and block < max(shape):
         block += 1
-    return (height, width, channels), block
-
-
-def _pooler(side: int, block: int) -> Array:
-    members = np.arange(side) // block == np.arange(-(-side // block))[:, None]
-    return (members / members.sum(1, keepdims=True)).astype(np.float32)
+    return block
