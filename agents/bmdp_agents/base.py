@@ -76,6 +76,10 @@ class Agent(SB3Model):
         if self.horizon and not self._reader.n_discrete:
             self._levels = LevelReader(self.horizon, np.random.default_rng(level_seeds))
 
+    def __repr__(self) -> str:
+        sizes = f"n_actions={self.n_actions}, horizon={self.horizon}"
+        return f"{type(self).__name__}({sizes}, episodes={self.num_episodes}, steps={self.num_timesteps})"
+
     def learn(
         self,
         total_timesteps: int | None = None,
