@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -51,7 +52,7 @@ def read(path: FilePath) -> dict[str, Any]:
                 raise ValueError(f"its arrays take {size:,} bytes, and the limit is {MAX_BYTES:,}")
             with np.lib.npyio.NpzFile(file) as arrays:
                 return _arguments(arrays)
-        except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RecursionError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError) as error:
             raise ValueError(f"{path} is truncated, damaged or not an .npz file ({error})") from error
         except (ValueError, TypeError, LookupError, AssertionError) as error:
             reason = str(error)
@@ -74,6 +75,9 @@ def _arguments(arrays: Any) -> dict[str, Any]:
         raise ValueError(f"it needs an array named {missing[0]!r}, but has {', '.join(arrays) or 'none'}")
     parts: dict[Any, Any] = {part: arrays[_name(part)] for part in paths}
     found = {name: arrays[name] for name in ("actions", "rewards", "terminated") if name in arrays}
+    unread = sorted(set(arrays) - {*map(_name, paths), *found, "lengths", "horizon", "about"})
+    if unread and (absent := sorted({"rewards", "terminated"} - found.keys())):  # perhaps under another name
+        warnings.warn(f"The file has no {' or '.join(absent)}, and {unread} are not read", stacklevel=4)
     if "lengths" in arrays:
         lengths = arrays["lengths"]
         parts = {part: _split(_name(part), array, lengths + 1) for part, array in parts.items()}

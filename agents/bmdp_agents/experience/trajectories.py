@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from bmdp_agents.arguments import flag, optional_number
-from bmdp_agents.experience import npz
+from bmdp_agents.arguments import optional_number
+from bmdp_agents.experience import minari_data, npz
 from bmdp_agents.experience.batches import as_batch, parts_of
 from bmdp_agents.experience.spaces import form_of, guess_action_space, guess_observation_space
 from bmdp_agents.protocols import Array
@@ -26,7 +26,7 @@ class Trajectories:
         actions: The T actions, as the environment took them.
         rewards: The T rewards, or None if none were logged.
         terminated: Whether the task ended each episode, as opposed to a time limit. One flag may stand for
-            all, and the default is False.
+            all, and the default is False. An episode may also have a flag for each step.
         horizon: The task's horizon, which `DecodingAgent.from_data` takes by default.
         observation_space: By default it is guessed from the observations.
         action_space: By default it reaches from 0 to the largest action.
@@ -112,24 +112,10 @@ class Trajectories:
 
         Raises:
             ImportError: If an id is given and Minari is not installed.
+            TypeError: If it is neither a dataset nor an id.
             FileNotFoundError: If no local dataset has the id.
         """
-        dataset = dataset_or_id
-        if isinstance(dataset, str):
-            try:
-                import minari
-            except ImportError as error:
-                raise ImportError("Minari datasets need Minari: pip install 'bmdp-gym[minari]'") from error
-            dataset = minari.load_dataset(dataset)
-        episodes = list(dataset.iterate_episodes())
-        return cls(
-            [episode.observations for episode in episodes],
-            [episode.actions for episode in episodes],
-            [episode.rewards for episode in episodes],
-            [bool(np.any(episode.terminations[-1:])) for episode in episodes],
-            observation_space=dataset.observation_space,
-            action_space=dataset.action_space,
-        )
+        return cls(**minari_data.read(dataset_or_id))
 
     def _add(
         self, seen: Any, actions: Any, rewards: Any, terminated: Any, space: spaces.Space | None
@@ -157,9 +143,7 @@ class Trajectories:
                 counted = " × ".join(map(str, rewards.shape))
                 raise ValueError(f"it has {counted} rewards and {len(actions)} actions, but needs as many")
             self.rewards.append(rewards)
-        if isinstance(terminated, float | np.floating) and terminated in (0, 1):
-            terminated = bool(terminated)
-        self.terminated[len(self)] = flag("terminated", terminated)
+        self.terminated[len(self)] = _ended(terminated, len(actions))
         self.observations.append(seen)
         self.actions.append(actions.astype(np.int64))
 
@@ -180,7 +164,8 @@ def _episodes(name: str, entries: Any, expected: int | None = None) -> list[Any]
     if expected not in (None, len(listed)):
         raise ValueError(
             f"There are observations of {expected} episodes, but {name} of {len(listed)}. Each argument "
-            f"needs one entry an episode, and episode {min(len(listed), expected or 0)} lacks one."
+            f"needs one entry an episode, and episode {min(len(listed), expected or 0)} lacks one. "
+            "Put a single episode in a list."
         )
     return listed
 
@@ -198,3 +183,13 @@ def _numbers(name: str, values: Any) -> Array:
             f"{name} must be finite, and that of step {np.argwhere(~np.isfinite(array))[0, 0]} is not"
         )
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _ended(terminated: Any, steps: int) -> bool:
+    """An episode's flag, given once or for each of its steps."""
+    flags = np.ravel(terminated)
+    if flags.dtype.kind not in "biuf" or len(flags) not in (1, steps) or not np.isin(flags, (0, 1)).all():
+        raise ValueError(f"terminated must be True or False, once or for each step, not {terminated!r:.60}")
+    if flags[:-1].any():
+        raise ValueError(f"it is terminated at step {flags.argmax()}, but goes on for {steps} steps")
+    return bool(flags[-1:].any())

@@ -16,6 +16,8 @@ from bmdp_agents.protocols import Trajectory
 from bmdp_agents.running.collector import MAX_EPISODE_STEPS
 from bmdp_agents.running.envs import EnvShape, as_env, is_vector
 
+MAX_ACTIONS = 2**16  # of logged data, where one stray number would set the size of every table
+
 Chooser = Callable[[Any, bool], Any]  # (observation, whether it is an episode's first) -> action
 
 
@@ -92,6 +94,12 @@ class LoggedTask(gym.Env):
     """Stands in for the environment of logged data while an agent is built. It cannot be played."""
 
     def __init__(self, data: Trajectories) -> None:
+        if isinstance(data.action_space, gym.spaces.Discrete) and data.action_space.n > MAX_ACTIONS:
+            largest = [abs(actions).max(initial=0) for actions in data.actions]
+            raise ValueError(
+                f"The data's action space has {data.action_space.n:,} actions, and the limit is "
+                f"{MAX_ACTIONS:,}. Number them from 0: episode {np.argmax(largest)} holds {max(largest):,}."
+            )
         self.observation_space, self.action_space = data.observation_space, data.action_space
         self.horizon = data.horizon
 

@@ -1,4 +1,6 @@
+import contextlib
 import json
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -78,6 +80,8 @@ def test_a_given_learner_is_taught_the_data():
         ({"rewards": [[0], [0, 1]]}, "Episode 1: it has 2 rewards"),
         ({"rewards": [[0], [None]]}, "Episode 1: rewards must be finite"),
         ({"terminated": [True, "no"]}, "Episode 1: terminated"),
+        ({"terminated": [[True], [False, True]]}, "Episode 1: terminated"),
+        ({"actions": [[0], [10**9]]}, "limit is 65,536.*episode 1 holds 1,000,000,000"),
         ({"action_space": gym.spaces.Discrete(1)}, "Episode 1.*action"),
         ({"observations": [[0, 1], [0, 1, 2]], "actions": [[0], [1, 1]], "horizon": 1}, "Episode 1.*horizon"),
         ({"observations": [], "actions": []}, "at least one episode"),
@@ -104,9 +108,33 @@ def test_files_that_users_write_with_numpy(tmp_path):
         np.savez(path, **contents)
         with pytest.raises(ValueError, match=f"own.npz.*{message}"):
             Trajectories.load(path)
-    path.write_bytes(path.read_bytes()[:100])
+    np.savez(path, observations=data.observations, actions=data.actions, reward=data.rewards)
+    with pytest.warns(UserWarning, match=r"no rewards.*\['reward'\] are not read"):
+        assert Trajectories.load(path).rewards is None
+
+
+def test_a_damaged_file_is_refused_or_gives_the_same_steps(tmp_path):
+    data = Trajectories([[0, 1, 2]], [[1, 0]])
+    whole = (path := data.save(tmp_path / "data")).read_bytes()
+    for place in range(0, len(whole), 5):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x21]) + whole[place + 1 :])
+        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            np.testing.assert_equal(Trajectories.load(path).observations, data.observations)
+    path.write_bytes(whole[:100])
     with pytest.raises(ValueError, match="damaged"):
         Trajectories.load(path)
+
+
+def test_termination_may_be_logged_at_every_step():
+    steps = [[0, 1, 2]] * 2, [[0, 0]] * 2, None
+    assert Trajectories(*steps, [[0, 1], [False, False]]).terminated.tolist() == [True, False]
+    with pytest.raises(ValueError, match="Episode 1: it is terminated at step 0, but goes on"):
+        Trajectories(*steps, [[0, 1], [1, 0]])
+
+
+def test_an_environment_beyond_the_guessed_spaces_is_explained():
+    with pytest.raises(ValueError, match="given observation_space"):
+        DecodingAgent.from_data(Trajectories([[0, 1]], [[1]])).set_env(gym.make("FrozenLake-v1"))
 
 
 @pytest.mark.filterwarnings("ignore:`.*` is set to None")
