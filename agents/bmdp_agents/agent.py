@@ -1,5 +1,6 @@
 """The default agent: a tabular learner on states decoded from the same episodes that it learns from."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any, Self
@@ -117,8 +118,7 @@ class DecodingAgent(Agent):
         return agent
 
     def __repr__(self) -> str:
-        sizes = f"n_states={self.n_states}, n_actions={self.n_actions}, horizon={self.horizon}"
-        return f"{type(self).__name__}({sizes}, episodes={self.num_episodes}, steps={self.num_timesteps})"
+        return super().__repr__().replace("(", f"(n_states={self.n_states}, ", 1)
 
     @property
     def learner(self) -> TabularLearner:
@@ -144,7 +144,7 @@ class DecodingAgent(Agent):
         if self._model is None:
             sample = self._gallery.sample(self.tracker)
             self._model = LearnedModel(self.tracker, self._reader, sample, self._slot.spec, self._unrewarded)
-        return self._model
+        return copy.copy(self._model)  # so that its dense tables are the caller's own
 
     def plan(
         self, goal: Any = None, *, reward: Callable[[Any], Any] | None = None, level: int | None = None
@@ -152,7 +152,8 @@ class DecodingAgent(Agent):
         """A policy for a new goal or reward, planned cautiously in `model()` with no new episodes.
 
         Args:
-            goal: One observation. Its state counts as reached at any step, or at the level that it shows.
+            goal: One observation. Its state counts as reached at any step. Where moves depend on the level,
+                as in a lock, an observation that shows its level must be reached at that level.
             reward: A function from a batch of n observations to n numbers, paid on arriving at each.
             level: The level at which to reach the goal.
 
@@ -167,7 +168,21 @@ class DecodingAgent(Agent):
         if reward is not None:
             return PlannedPolicy(self, model.matcher.tracker, plan_for_rewards(model, reward))
         level = None if level is None else checked_levels(level, 1, self.horizon).item()
-        return PlannedPolicy(self, model.matcher.tracker, plan_to_goal(model, self._reader.read(goal), level))
+        rows, _ = self._reader.read_many(goal)
+        if len(rows) != 1:
+            raise ValueError(f"goal must be one observation, not a batch of {len(rows)}")
+        return PlannedPolicy(self, model.matcher.tracker, plan_to_goal(model, rows[0], level))
+
+    def set_env(self, env: Any) -> None:
+        """Go on learning from an environment with the same spaces and horizon, or raise `ValueError`."""
+        try:
+            super().set_env(env)
+        except ValueError as error:
+            if self._logged_plan is None:
+                raise
+            raise ValueError(
+                f"{error}. Unless Trajectories is given observation_space and action_space, it guesses them."
+            ) from None
 
     def _fit(self, data: Trajectories) -> None:
         tracker, labels = self.tracker, []

@@ -32,6 +32,7 @@ def inspect(args: Namespace) -> int:
         "horizon": model.horizon,
         "episodes": agent.num_episodes,
         "steps": agent.num_timesteps,
+        "doubt": model.doubt,
     }
     described = facts | {"visits": model.visits.tolist(), "initial": model.initial.tolist()}
     writers = {
@@ -45,7 +46,8 @@ def inspect(args: Namespace) -> int:
         write(content := io.BytesIO())
         write_whole(folder / name, content.getvalue())
     files = [str(folder / name) for name in writers]
-    print(json.dumps(facts | {"files": files}) if args.json else "\n".join([repr(agent), *files]))
+    doubts = [f"The decoder found no clean blocks: {model.doubt}"] if model.doubt else []
+    print(json.dumps(facts | {"files": files}) if args.json else "\n".join([repr(agent), *doubts, *files]))
     return 0
 
 

@@ -1,11 +1,13 @@
 """Plans in a learned model: to a goal, for a reward function, or for the rewards that were logged."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bmdp_agents.decoders.auto import NoCleanBlocksWarning
 from bmdp_agents.model.planning import Dynamics, Objective
 from bmdp_agents.protocols import Array
 
@@ -24,13 +26,14 @@ class Plan(NamedTuple):
 def plan_to_goal(model: "LearnedModel", row: Array, level: int | None) -> Plan:
     """Raises `ValueError` if the row matches no known state, or the model has no way there."""
     model.require_steps()
-    cells = model.matcher.goal_cells(row, level)
+    dynamics = _dynamics(model)
+    cells = model.matcher.goal_cells(row, level, dynamics.pooled)
     if not cells.any():
         raise ValueError(
             "The goal matches no known state: the agent has seen nothing like this observation. "
             "Explore further, for instance with reward_free=True."
         )
-    dynamics, arrive = _dynamics(model), Objective(1.0, cells.astype(float), stops=True)
+    arrive = Objective(1.0, cells.astype(float), stops=True)
 
     def judged(actions: Array | None) -> float:
         return float(model.initial @ np.maximum(cells[0], dynamics.evaluate(arrive, actions)))
@@ -60,6 +63,9 @@ def plan_for_rewards(model: "LearnedModel", reward: Callable[[Any], Any] | None)
 
 
 def _dynamics(model: "LearnedModel", rewards_too: bool = False) -> Dynamics:
+    if model.doubt:
+        message = f"The plan rests on a decoder that found no clean blocks: {model.doubt}"
+        warnings.warn(message, NoCleanBlocksWarning, stacklevel=4)
     pooled = model.horizon is None or model.steps.same_at_all_levels(model.horizon, rewards_too)
     steps = model.steps.pooled() if pooled else model.steps
     return Dynamics(steps, model.n_states, model.n_actions, model.horizon, pooled)

@@ -40,6 +40,7 @@ class LearnedModel:
         initial: The share of episodes that began in each state, [S].
         steps: Each distinct step, as columns `levels`, `states`, `actions`, `successors`, `ended`, `counts`
             and mean `rewards`. This is the sparse form of the tables, for models of any size.
+        doubt: The test of being a block MDP's states that the default decoder's labels failed, or None.
     """
 
     def __init__(
@@ -56,9 +57,11 @@ class LearnedModel:
         self.steps = count_steps(episodes, self.horizon, unrewarded)
         starts = count_starts(episodes, self.horizon, SEGMENT_STEPS, self.n_states)
         self.initial = starts / max(starts.sum(), 1)
-        self.visits = starts + np.bincount(self.steps.successors, self.steps.counts, self.n_states).astype(
-            int
-        )
+        arrivals = np.bincount(self.steps.successors, self.steps.counts, self.n_states)
+        self.visits = starts + arrivals.astype(int)
+        for shared in self.initial, self.visits, *self.steps:  # with the agent's later plans
+            shared.flags.writeable = False
+        self.doubt: str | None = getattr(tracker.decoder, "doubt", None)
         self.matcher = Matcher(tracker.frozen(), reader, sample)
 
     def __repr__(self) -> str:

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import splu
 from scipy.spatial.distance import cdist
 
 from bmdp_agents.experience.levels import Discriminant
@@ -17,6 +19,7 @@ LEVEL_ACCURACY = 0.9  # on held-out rows, above which observations count as show
 LEVEL_ENTRIES = 2**22  # of the rows from which that is learned
 HELD_OUT = 4  # one row in this many
 RADIUS_QUANTILE, RADIUS_FACTOR = 0.99, 1.5  # of the distances between nearest neighbours within a cell
+RIDGE = 1e-6  # settles the constant that levels and states could trade
 
 
 class Matcher:
@@ -26,10 +29,19 @@ class Matcher:
         self.tracker, self.reader, self.sample = tracker, reader, sample
         self.shape = (tracker.horizon or 0) + 1, tracker.n_labels
 
-    def goal_cells(self, row: Array, level: int | None) -> Array:
-        """Marks [levels + 1, S] the cells whose observations could be `row`; all False if it is unknown."""
-        if level is None and self._level_reader:
-            level = int(self._level_reader.nearest(row[None])[0][0])
+    def goal_cells(self, row: Array, level: int | None, pooled: bool) -> Array:
+        """Marks [levels + 1, S] the cells in which the goal `row` is reached; all False if it is unknown.
+
+        If levels are `pooled`, a state is the same at all of them, whichever level the row shows.
+        """
+        shown = int(self._level_reader.nearest(row[None])[0][0]) if self._level_reader else None
+        if not pooled or shown is None:
+            return self._matching_cells(row, shown if level is None else level)
+        cells = np.zeros(self.shape, bool)
+        cells[slice(None) if level is None else level] = self._matching_cells(row, shown)[shown]
+        return cells
+
+    def _matching_cells(self, row: Array, level: int | None) -> Array:
         levels = np.arange(self.shape[0]) if level is None else np.array([level])
         rows = np.broadcast_to(row, (len(levels), len(row))).copy()
         states = self.tracker.decode(rows, levels)
@@ -45,7 +57,13 @@ class Matcher:
         """The mean [levels + 1, S] of a function over the examples of each state, or each cell if they show
         their level. States with no example get the lowest mean."""
         sample, n = self.sample, len(self.sample.rows)
-        given = reward(sample.observations(self.reader, np.arange(n)))
+        try:
+            given = reward(sample.observations(self.reader, np.arange(n)))
+        except Exception as error:
+            error.add_note(
+                f"reward was given a batch of {n} observations, and must return a number for each."
+            )
+            raise
         try:
             values = np.asarray(given, float).reshape(n)
         except (TypeError, ValueError):
@@ -83,8 +101,11 @@ class Matcher:
         """For a decoder with no `recognises`: whether the row lies among the examples of each cell."""
         sample = self.sample
         distances = np.full(self.shape, np.inf)
-        to_examples = cdist(self._features(row[None]), self._features(sample.rows))[0]
-        np.minimum.at(distances, (sample.levels, sample.states), to_examples)
+        point, examples = self._features(row[None]), self._features(sample.rows)
+        if self._level_reader:  # the examples of a state may all be from other levels
+            offsets = _level_offsets(examples, sample, self.shape)
+            point, examples = point - offsets[levels[0]], examples - offsets[sample.levels]
+        np.minimum.at(distances, (sample.levels, sample.states), cdist(point, examples)[0])
         distances = np.where(np.isinf(distances), distances.min(0), distances)  # or else of its state
         return distances[levels, states] <= self._radius
 
@@ -98,3 +119,12 @@ class Matcher:
                 points = self._features(self.sample.rows[members])
                 nearest.append(np.sort(cdist(points, points))[:, 1])
         return RADIUS_FACTOR * float(np.quantile(np.concatenate(nearest or [np.zeros(1)]), RADIUS_QUANTILE))
+
+
+def _level_offsets(points: Array, sample: Sample, shape: tuple[int, int]) -> Array:
+    """What each level adds to its observations, by least squares with one term a level and one a state."""
+    rows = np.arange(len(points)).repeat(2)
+    columns = np.column_stack([sample.levels, shape[0] + sample.states]).ravel()
+    design = csr_array((np.ones(len(rows)), (rows, columns)), (len(points), sum(shape)))
+    gram = design.T @ design + RIDGE * eye_array(sum(shape))
+    return splu(gram.tocsc()).solve(design.T @ points)[: shape[0]]

@@ -53,6 +53,8 @@ def test_it_is_a_snapshot_and_leaves_learning_alone():
     later, expected = (agent.learn(episodes=10).model().transitions for agent in (watched, plain))
     assert np.array_equal(later, expected)
     assert model.counts.sum() == 30
+    watched.model().counts[:] = 0
+    assert watched.model().counts.sum() == 60
     assert "horizon=3, steps=30" in repr(model) and "episodes=20" in repr(watched)
 
 

@@ -1,12 +1,14 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import bmdp_gym
-from bmdp_agents import DecodingAgent, PlannedPolicy, Trajectories
+from bmdp_agents import DecodingAgent, PlannedPolicy, Trajectories, collect
+from bmdp_agents.decoders.auto import NoCleanBlocksWarning
 from bmdp_agents.model.planning import Dynamics, Objective
 from bmdp_gym.planning import reachable_states
 from tests.agents.model.worlds import CORRIDORS, Largest, cell, fitted, grid, reaches, walk
-from tests.agents.toys import lock
+from tests.agents.toys import greedy_value, lock
 
 
 def test_reward_free_exploration_serves_every_goal(tmp_path):
@@ -33,6 +35,21 @@ def test_a_goal_that_shows_its_level_is_reached_there():
     agent, goal = fitted(env, 600, n=3), np.zeros(env.observation_space.shape)
     goal[[1, -2]] = 1  # the second live state, at level 3
     assert reaches(agent.plan(goal), env, 1, level=3) == 1
+
+
+def test_where_levels_are_alike_the_level_that_a_goal_shows_does_not_bind():
+    env = bmdp_gym.BlockMDPEnv(bmdp_gym.tasks.rooms(8, size=3), "onehot", observe_level=True)
+    agent, far = fitted(env, n=9), env.mdp.goal
+    goal = np.append(cell(far), np.eye(9)[1])  # too early for any walk
+    assert reaches(agent.plan(goal), env, far) == 1
+    assert reaches(agent.plan(goal, level=8), env, far, level=8) == 1
+
+
+def test_a_lock_is_not_pooled_although_a_learner_seldom_fails_in_it():
+    env = lock(16, reward_probability=1.0)
+    agent = DecodingAgent(env, Largest(3), seed=0).learn(episodes=150)
+    assert not agent.model().steps.same_at_all_levels(16)
+    assert greedy_value(agent.plan(reward=lambda X: X[:, 0] + X[:, 1]), env) > 0.95
 
 
 @pytest.mark.parametrize("kind", CORRIDORS)
@@ -81,11 +98,20 @@ def test_bad_goals_say_what_is_wrong():
         agent.plan(cell(env.mdp.goal), level=1)
     with pytest.raises(ValueError, match="shape"):
         agent.plan(np.zeros(4))
+    with pytest.raises(ValueError, match="not a batch of 2"):
+        agent.plan([cell(0), cell(1)])
+    assert agent.plan([cell(0)]).value == agent.plan(cell(0)).value
     with pytest.raises(ValueError, match="a number for each"):
         agent.plan(reward=lambda X: 1.0)
     for arguments in {}, {"goal": cell(0), "reward": len}:
         with pytest.raises(ValueError, match="either a goal"):
             agent.plan(**arguments)
+
+
+def test_a_plan_on_doubtful_states_warns():
+    data = collect(gym.make("CartPole-v1"), episodes=10, seed=0)
+    with pytest.warns(NoCleanBlocksWarning, match="The plan rests on"):
+        assert DecodingAgent.from_data(data, seed=0).model().doubt
 
 
 @pytest.mark.parametrize(
