@@ -137,10 +137,8 @@ class Run:
         """The run as plain data, with classes and functions by name."""
         data = json.loads(json.dumps(asdict(self), default=_plain))
         del data["cutoff"]
-        for key in (
-            "metrics",
-            "times_skyline",
-        ):  # files are named after the settings, and format 1 lacks these
+        # Files are named after the settings, and format 1 lacks these.
+        for key in ("metrics", "times_skyline"):
             if not data[key]:
                 del data[key]
         return data

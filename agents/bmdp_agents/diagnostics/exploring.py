@@ -10,7 +10,8 @@ import numpy as np
 
 from bmdp_agents.diagnostics.playing import declared_horizon, step_limit
 from bmdp_agents.diagnostics.states import StateNumbers
-from bmdp_agents.diagnostics.truth import Env, as_reward
+from bmdp_agents.diagnostics.truth import Env
+from bmdp_agents.experience.recording import checked_reward
 
 DISCOUNT = 0.99  # so that a new state a hundred steps away still attracts
 UNTRIED = 1 / (1 - DISCOUNT)  # the value of bonuses of 1 for ever, which no tried action exceeds
@@ -56,7 +57,7 @@ def explore(env: Env, numbers: StateNumbers, steps: int, rng: np.random.Generato
             action = best[int(rng.random() * len(best))]
             shown, reward, terminated, truncated, info = env.step(action + int(space.start))
             terminated = terminated or (levelled and (truncated or time + 1 == limit))
-            ahead = as_reward(reward), numbers(info), copy.deepcopy(shown), bool(terminated)
+            ahead = checked_reward(reward), numbers(info), copy.deepcopy(shown), bool(terminated)
             episode.append(step := Step(level, state, observation, action, *ahead))
             visits[level, state, action] += 1
             back_up(step, episode[0].state)

@@ -1,16 +1,18 @@
 """Playing a policy on several copies of an environment at once, through all its wrappers."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from bmdp_agents.diagnostics.truth import Env, as_reward
+from bmdp_agents.diagnostics.truth import Env
+from bmdp_agents.experience.recording import checked_reward
 from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv
+from bmdp_gym.wrappers import wrappers_of
 
 FALLBACK_STEP_LIMIT = 1_000  # a greedy policy may loop for ever where the environment states no limit
 COPIES = 50  # of an environment with no batched form, stepped side by side to share each `predict` call
@@ -30,12 +32,9 @@ def step_limit(env: Env) -> int:
     return min(filter(None, stated), default=FALLBACK_STEP_LIMIT)
 
 
-def layers(env: Env) -> Iterator[Env]:
+def layers(env: Env) -> list[Env]:
     """The wrappers from the outside in, then the environment."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-    yield env
+    return [*wrappers_of(env), env.unwrapped]
 
 
 def copy_of(env: Env) -> Env:
@@ -50,7 +49,7 @@ def copy_of(env: Env) -> Env:
     if isinstance(core, BlockMDPEnv):  # these keep no state, and can be large
         copies = {id(part): part for part in (core.mdp, core.emission)}
     try:
-        for layer in reversed(list(layers(env))):
+        for layer in reversed(layers(env)):
             if isinstance(layer, gym.Wrapper) and type(layer).__name__ in _RECORDERS:
                 copies[id(layer)] = copies[id(layer.env)]
             duplicate = copy.deepcopy(layer, copies)
@@ -125,5 +124,5 @@ class SideBySide:
             self._observations[k], reward, terminated, truncated, self.infos[k] = self.envs[k].step(
                 actions[k]
             )
-            self.returns[k] += as_reward(reward)
+            self.returns[k] += checked_reward(reward)
             self.playing[k], self.terminated[k] = not (terminated or truncated), terminated

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from bmdp_agents.experience.recording import checked_reward
 from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv, planning
 
@@ -70,13 +71,6 @@ class Tap(gym.Wrapper[Any, Any, Any, Any]):
         return outcome
 
 
-def as_reward(reward: Any) -> float:
-    try:
-        return float(np.asarray(reward).item())
-    except (TypeError, ValueError):
-        raise ValueError(f"The environment gave the reward {reward!r:.60}; it must be one number") from None
-
-
 def is_bare(env: Env) -> bool:
     """Whether this is a block MDP with no wrapper that matters, so that its batched form is the same task."""
     while isinstance(env, _INERT_WRAPPERS):
@@ -124,7 +118,7 @@ def _plays_alike(env: Env, tap: Tap, truth: GroundTruth) -> bool:
         for level in range(mdp.horizon):
             action = int(rng.integers(mdp.n_actions) if rng.random() < slip else best[level, tap.state])
             _, reward, terminated, truncated, info = env.step(outer[action])
-            shown = action, as_reward(reward), terminated or truncated, info.get("latent_state")
+            shown = action, checked_reward(reward), terminated or truncated, info.get("latent_state")
             if tap.steps[level:] != [shown]:
                 return False
     return True

@@ -30,23 +30,3 @@ def ranks_within(groups: Array, order: Array) -> Array:
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     return ranks
-
-
-def balanced_sample(experience: Experience, size: int, rng: np.random.Generator) -> Experience:
-    """The experience at `balanced_rows`, favouring whole runs of steps."""
-    n = len(experience.labels)
-    if n <= size:
-        return experience
-    runs = np.append(0, np.cumsum(experience.successors[:-1] == NONE))
-    rows = balanced_rows(experience, size, rng.random(runs[-1] + 1)[runs])
-    places = np.full(n + 1, NONE)  # the extra entry maps NONE to itself
-    places[rows] = np.arange(len(rows))
-    return Experience(
-        experience.observations[rows],
-        experience.levels[rows],
-        experience.actions[rows],
-        experience.rewards[rows],
-        places[experience.successors[rows]],
-        experience.labels[rows],
-        experience.shape,
-    )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from bmdp_agents.experience.labels import match_labels
 from bmdp_agents.experience.log import Log
-from bmdp_agents.experience.sampling import balanced_sample
+from bmdp_agents.experience.sampling import balanced_rows
 from bmdp_agents.protocols import NONE, Trajectory
 
 ROW_MB = 8 / 2**20
@@ -64,8 +64,8 @@ def test_dropped_steps_are_not_trusted_across_a_split():
 
 def test_a_sample_keeps_an_action_that_was_taken_once():
     kept = fill(Log(1), np.ones(500, int), actions=[0] * 321 + [1] + [0] * 178).experience()
-    sample = balanced_sample(kept, 12, np.random.default_rng(0))
-    assert len(sample.actions) == 12 and 1 in sample.actions
+    rows = balanced_rows(kept, 12, np.random.default_rng(0).random(len(kept.labels)))
+    assert len(rows) == 12 and 1 in kept.actions[rows]
 
 
 @pytest.mark.parametrize("memory_mb", [0, -1, float("nan"), "1", ROW_MB])
