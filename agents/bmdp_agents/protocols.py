@@ -56,11 +56,18 @@ class Episode:
 @saved("trajectory")
 @dataclass(frozen=True)
 class Trajectory:
-    """An `Episode` before decoding. With a horizon, row t is at level t; without, all are at level 0."""
+    """An `Episode` before decoding. With a horizon, row t is at level t; without, all are at level 0.
 
-    observations: Array  # [T + 1, features]
-    actions: Array  # [T], counted from 0
-    rewards: Array  # [T]
+    Attributes:
+        observations: [T + 1, features].
+        actions: [T], counted from 0.
+        rewards: [T].
+        terminated: As in `Episode`.
+    """
+
+    observations: Array
+    actions: Array
+    rewards: Array
     terminated: bool
 
 
@@ -140,7 +147,7 @@ class DynamicsDecoder(Protocol):
     """A decoder that also sees levels, actions and rewards.
 
     Labels are small non-negative integers. They may be permuted by each `refit`: the agent matches them.
-    It may also have any member of `StepDecoder` and `WatchingDecoder`.
+    It may also have any member of `StepDecoder`, `WatchingDecoder` and `JudgingDecoder`.
     """
 
     def refit(self, experience: Experience, rng: np.random.Generator) -> None:
@@ -165,3 +172,13 @@ class WatchingDecoder(DynamicsDecoder, Protocol):
 
     def watch(self, observations: Array, levels: Array) -> Array:
         """Like `decode`, for each fresh trajectory. It may add states, and must keep the old ones' labels."""
+
+
+class JudgingDecoder(DynamicsDecoder, Protocol):
+    """Optional members of a decoder that can doubt its own labels. It may have any of them alone."""
+
+    clean: bool  # whether the labels behave as the states of a block MDP do; sweeps record it
+    doubt: str | None  # if not, why; messages quote it
+
+    def recognises(self, observations: Array, levels: Array) -> Array:
+        """Which observations [n, features] at levels [n] match a known state. `plan` asks this of a goal."""

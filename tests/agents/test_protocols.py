@@ -24,12 +24,13 @@ class SpyLearner(Spy, OptimisticQ):
 
 
 def test_the_protocols_declare_every_member_that_agents_look_for():
-    DecodingAgent(lock(), SpyDecoder, SpyLearner, seed=0).learn(episodes=20)
+    agent = DecodingAgent(lock(), SpyDecoder, SpyLearner, seed=0).learn(episodes=20)
+    agent.plan(agent.model().examples(0, n=1)[0])
     DecodingAgent(lock(), "kmeans", SpyLearner, pool_levels=True, seed=0).learn(episodes=10)
     URLAgent(lock(), SpyDecoder, batch=5, seed=0).learn(episodes=10)
     contracts = [each for each in vars(protocols).values() if getattr(each, "_is_protocol", False)]
     declared = {name for each in contracts for name in [*vars(each), *inspect.get_annotations(each)]}
-    assert {"watch", "relearn"} <= {name for name in ASKED if not name.startswith("__")} <= declared
+    assert {"watch", "relearn", "recognises"} <= {name for name in ASKED if name[:2] != "__"} <= declared
 
 
 def test_a_name_is_ours_or_a_modules():
