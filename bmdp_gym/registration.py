@@ -41,7 +41,7 @@ PRESETS = {
     ),
     "BMDP-DigitsLock-v0": Preset("Combination lock seen as real handwritten digits", tasks.lock, "digits"),
     "BMDP-DistractedLock-v0": Preset(
-        "Combination lock among loud exogenous chains, rotated",
+        "Combination lock among exogenous Markov chains, rotated",
         tasks.lock,
         "onehot",
         options={"n_chains": 8, "rotate": True},

@@ -132,7 +132,7 @@ class BlockMDPVectorEnv(VectorEnv):
         return self._shown(observations), rewards, np.full(n, terminated), np.full(n, truncated), info
 
     def render(self) -> Any:
-        """One frame per copy."""
+        """One frame per copy. Raises `ResetNeeded` if no episodes have been started."""
         from bmdp_gym.rendering import render
 
         if self.render_mode is None:

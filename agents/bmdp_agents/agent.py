@@ -122,10 +122,12 @@ class DecodingAgent(Agent):
 
     @property
     def learner(self) -> TabularLearner:
+        """The tabular learner, which is replaced whenever it is rebuilt."""
         return self._slot.learner
 
     @property
     def decoder(self) -> Any:
+        """The agent's own copy of the decoder. The default one has `clean` and `doubt`."""
         return self.tracker.decoder
 
     @property

@@ -28,10 +28,12 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     With a horizon a label stands for a level and a cluster, so a flat `Q[state, action]` works, and an
     episode is truncated at the horizon. `info["decoded_state"]` holds the label, and after a step
-    `info["extrinsic_reward"]` holds the task's own reward. Arguments not listed here are `DecodingAgent`'s.
+    `info["extrinsic_reward"]` holds the task's own reward.
 
     Args:
         env: A single Gymnasium environment.
+        decoder, horizon, pool_levels, features, memory_mb: As for `DecodingAgent`.
+        seed: Seeds the decoder.
         max_states: The number of labels: by default 32 a level, or 1,024 with no horizon.
         bonus: A step that reaches a decoded state for the nth time is paid `bonus` / √n more, as in MBIE-EB
             (Strehl and Littman 2008).
@@ -131,6 +133,7 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Learn from any unfinished episode, and start another."""
         unfinished, self._recording = self._recording, None
         if unfinished and unfinished.rewards:
             self._learn_from(unfinished, terminated=False)
@@ -141,6 +144,7 @@ class DecodeObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation if self._codebook.keep_observation else label, {**info, "decoded_state": label}
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Step the environment, and show the label. Raises `ResetNeeded` if no episode is running."""
         recording, shape = self._recording, self._codebook.shape
         if recording is None:
             raise gym.error.ResetNeeded("No episode is running: call reset() before step()")

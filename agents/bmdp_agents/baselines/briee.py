@@ -93,6 +93,7 @@ class BrieeAgent(Agent):
 
     @property
     def n_states(self) -> int:
+        """The states that each level's decoder tells apart."""
         return self.game.n_states
 
     def decode(self, observations: Any, level: Any) -> Any:

@@ -106,7 +106,10 @@ def aggregate_table(results: Iterable[Result], skyline: str | None = None) -> "p
 def improvement_table(results: Iterable[Result], skyline: str | None = None) -> "pd.DataFrame":
     """A row for each kind of score and pair of agents: the chance that `agent` beats `other`.
 
-    Each pair is compared on the tasks that both have. The arguments are those of `aggregate_table`.
+    Each pair is compared on the tasks that both have.
+
+    Args:
+        results, skyline: as in `aggregate_table`.
     """
     import pandas as pd
 

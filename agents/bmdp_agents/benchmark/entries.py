@@ -56,7 +56,11 @@ class AgentEntry:
     vary: Grid = field(default_factory=dict)
 
     def budget_on(self, task: Task, otherwise: Budget) -> Budget:
-        """Its own budget at the task's horizon, or `otherwise` if it has none."""
+        """Its own budget at the task's horizon, or `otherwise` if it has none.
+
+        Raises:
+            ValueError: if `per_level` is set without a budget or a horizon.
+        """
         if not self.per_level:
             return self.budget or otherwise
         if self.budget is None or task.horizon is None:

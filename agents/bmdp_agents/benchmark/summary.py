@@ -26,6 +26,9 @@ def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
 
     The columns are `Result`'s single values, the last value of each metric, and `skyline_ratio`: the episodes
     to solve over those of the `latent` agent with the same seed, where that is among `results`.
+
+    Args:
+        results: of a sweep, from `read_results`.
     """
     import pandas as pd
 
@@ -48,7 +51,11 @@ def _place(result: Result) -> tuple[Any, ...]:
 
 
 def summary_table(results: Iterable[Result]) -> "pd.DataFrame":
-    """A row for each agent, task and horizon. A `median`, `low` or `high` of inf lies beyond the budget."""
+    """A row for each agent, task and horizon. A `median`, `low` or `high` of inf lies beyond the budget.
+
+    Args:
+        results: of a sweep, from `read_results`.
+    """
     import pandas as pd
 
     table = pd.DataFrame([summarise(row) for row in rows_of(results)], columns=_COLUMNS.split())

@@ -22,9 +22,18 @@ class OracleQ:
 
         Q ← min(R, (1 − α)·Q + α·(r + γ·V′ + c·√(H/n)))
 
-    where α is `learning_rate`, c is `confidence` and n counts the visits of the state and action. The
+    where n counts the visits of the state and action, as in the experiments of Feng et al. (2020). The
     defaults are those of the authors' code. H is 1 on a stationary task. R is `spec.max_return`; where that
     is unknown it is 1, and rises to any larger return that is seen.
+
+    Args:
+        spec: The task's size.
+        rng: Breaks ties.
+        learning_rate: α.
+        confidence: c.
+
+    Raises:
+        ValueError: If a number is out of range.
     """
 
     def __init__(
@@ -46,12 +55,15 @@ class OracleQ:
         self.visits = np.zeros(table_shape(spec), dtype=np.int64)
 
     def act(self, level: int, state: int) -> int:
+        """An action of the highest Q, with ties broken at random."""
         return any_best(self.q[level, state], self.rng)
 
     def greedy(self, level: int, state: int) -> int:
+        """The action believed best."""
         return int(self.q[level, state].argmax())
 
     def update(self, episode: Episode) -> None:
+        """Update Q for each step in order."""
         ceiling = raised_ceiling(self.ceiling, episode, self.spec)
         if ceiling > self.ceiling:
             self.q += ceiling - self.ceiling  # what has not been tried must stay at the top

@@ -21,7 +21,15 @@ class PSRL:
     outcome that counts as `prior_weight` visits and whose return is uniform from 0 to the largest return.
     The mean reward of each outcome is drawn from a normal distribution with its standard error.
     A model is drawn for each episode or, on a stationary task, every 1/(1 − discount) steps.
-    `greedy` plans on the observed frequencies alone.
+    `greedy` plans on the observed frequencies alone. The method is that of Osband, Russo and Van Roy (2013).
+
+    Args:
+        spec: The task's size.
+        rng: Draws the models.
+        prior_weight: The visits that the unseen outcome counts as.
+
+    Raises:
+        ValueError: If a number is out of range.
     """
 
     grows = True
@@ -41,6 +49,7 @@ class PSRL:
         self.greedy_q: Array | None = None  # planned when first asked for
 
     def act(self, level: int, state: int) -> int:
+        """The best action in the model that was drawn last."""
         if self.steps_since_draw >= max(self._commitment(), len(self.outcomes) / OUTCOMES_PER_STEP):
             self.drawn_q, self.steps_since_draw = self._plan_on_draw(), 0
         node = self.nodes.get((level, state))
@@ -49,6 +58,7 @@ class PSRL:
         return int(self.drawn_q[node].argmax())
 
     def greedy(self, level: int, state: int) -> int:
+        """The action believed best."""
         node = self.nodes.get((level, state))
         if node is None:
             return 0
@@ -57,6 +67,7 @@ class PSRL:
         return int(self.greedy_q[node].argmax())
 
     def update(self, episode: Episode) -> None:
+        """Count the episode's steps."""
         self.ceiling = raised_ceiling(self.ceiling, episode, self.spec)
         self.steps_since_draw += len(episode.actions)
         self.greedy_q = None

@@ -13,9 +13,19 @@ ASSUMED_EPISODES = 10_000  # the length of training where the spec does not stat
 class QLearning:
     """Q starts at 0. After each episode, for each step in order, Q ← (1 − α)·Q + α·(r + γ·V′).
 
-    α is `learning_rate`. The chance ε of a random action falls linearly from 1 to `final_epsilon` over the
-    first `exploration_fraction` of `total_episodes`, which defaults to the spec's, or else to 10,000. On a
-    stationary task each segment counts as an episode.
+    This is Q-learning (Watkins and Dayan 1992) with a chance ε of a random action. On a stationary task each
+    segment counts as an episode.
+
+    Args:
+        spec: The task's size.
+        rng: Draws the random actions, and breaks ties.
+        learning_rate: α.
+        exploration_fraction: The share of training over which ε falls linearly from 1.
+        final_epsilon: Where ε then stays.
+        total_episodes: The length of training; by default the spec's, or else 10,000.
+
+    Raises:
+        ValueError: If a number is out of range.
     """
 
     def __init__(
@@ -48,14 +58,17 @@ class QLearning:
         return 1 - (1 - self.final_epsilon) * min(1, self.episodes / self.decay_episodes)
 
     def act(self, level: int, state: int) -> int:
+        """A random action with the chance ε, and otherwise one of the highest Q."""
         if self.rng.random() < self.epsilon:
             return int(self.rng.integers(self.spec.n_actions))
         return any_best(self.q[level, state], self.rng)
 
     def greedy(self, level: int, state: int) -> int:
+        """The action believed best."""
         return int(self.q[level, state].argmax())
 
     def update(self, episode: Episode) -> None:
+        """Update Q for each step in order."""
         self.episodes += 1
         for level, state, action, reward, successor in steps(episode, self.spec):
             pair = level, state, action

@@ -18,6 +18,9 @@ PART_NAMES = ("learner", "decoder", "features")
 def read_metadata(path: File) -> dict[str, Any]:
     """The `metadata` that was given to `save`, without loading the rest.
 
+    Args:
+        path: A name, with or without ".zip", or a binary file object.
+
     Raises:
         ValueError: If the file is damaged, foreign or from a newer release.
     """

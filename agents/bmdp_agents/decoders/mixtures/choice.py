@@ -32,7 +32,15 @@ NEARLY = 0.98  # as parallel as the most parallel row, but for the error in the 
 
 
 def choose_family(X: ArrayLike, rng: np.random.Generator) -> str:
-    """The name of the family that suits the rows `X`; "gaussian" when no other does."""
+    """The name of the family that suits the rows `X`; "gaussian" when no other does.
+
+    Args:
+        X: Rows [n, features].
+        rng: Draws the rows that are looked at.
+
+    Raises:
+        ValueError: If the rows are not finite, or have another shape.
+    """
     X = np.asarray(X)
     family = _family_of(_sample(X, SAMPLE_ROWS, rng))
     # Many subspaces show only in a sample that holds several rows of each.

@@ -19,8 +19,10 @@ from bmdp_agents.saving.schema import saved
 class MixtureClusterer(ClusterMixin, BaseEstimator):
     """A mixture that chooses its number of components.
 
-    Fitting sets `labels_`, `n_components_`, `log_evidence_` and `mixture_`. `random_state` is an integer,
-    a NumPy generator of either kind, or None for a fresh one.
+    The base of the six clusterers. Fitting sets `labels_`, `n_components_`, `log_evidence_` and `mixture_`.
+
+    Args:
+        random_state: An integer, a NumPy generator of either kind, or None for a fresh one.
     """
 
     family: ClassVar[str]
@@ -29,6 +31,7 @@ class MixtureClusterer(ClusterMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Array, y: None = None) -> Self:
+        """Cluster rows `X` [n, features]; `y` is ignored. Raises `ValueError` if they are not finite."""
         seed = self.random_state
         rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
         self.mixture_ = fit_mixture(self.family, validate_data(self, X), rng)
@@ -38,6 +41,7 @@ class MixtureClusterer(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Array) -> Array:
+        """The labels [n] of rows `X` [n, features]. Raises `NotFittedError` before `fit`."""
         check_is_fitted(self)
         return self.mixture_.predict(validate_data(self, X, reset=False))
 

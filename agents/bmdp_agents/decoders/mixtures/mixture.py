@@ -27,10 +27,12 @@ FAMILIES: dict[str, type[Family]] = {
 
 @saved("mixture", "n_features log_evidence labels n_components _family _rule")
 class Mixture:
-    """A fitted mixture.
+    """What `fit_mixture` returns.
 
-    `labels` are what `predict` gives for the training rows, and use all of `range(n_components)`.
-    `log_evidence` compares fits of one family to the same rows, and nothing else.
+    Attributes:
+        n_components: How many were found.
+        labels: What `predict` gives for the training rows, [n]. They use all of `range(n_components)`.
+        log_evidence: Compares fits of one family to the same rows, and nothing else.
     """
 
     def __init__(self, partition: Partition, n_features: int) -> None:
@@ -43,7 +45,7 @@ class Mixture:
         self._rule = partition.rule(used)
 
     def predict(self, X: ArrayLike) -> Array:
-        """The most probable component of each row."""
+        """The most probable component [n] of rows `X` [n, features]. Raises `ValueError` for other shapes."""
         rows = as_rows(X)
         if rows.shape[1] != self.n_features:
             raise ValueError(f"The mixture was fitted to {self.n_features} features; got {rows.shape[1]}.")
@@ -59,8 +61,17 @@ def fit_mixture(
 ) -> Mixture:
     """Cluster the rows of `X`, choosing the number of components.
 
-    The search starts from `labels`, in which -1 marks a row with no label yet. Components keep the order of
-    the labels that they came from, and new ones follow.
+    The families are the example oracles of Feng et al. (2020, Appendix B).
+
+    Args:
+        family: "gaussian", "bernoulli", "subspace", "categorical", "poisson" or "dirichlet".
+        X: Rows [n, features].
+        rng: The source of all chance.
+        labels: Integers [n] to start from, in which -1 marks a row with no label yet. Components keep the
+            order of the labels that they came from, and new ones follow.
+
+    Raises:
+        ValueError: If the family is unknown, or the rows are empty, not finite or of another shape.
     """
     if family not in FAMILIES:
         raise ValueError(f"Unknown family {family!r}. Choose from {', '.join(FAMILIES)}.")
