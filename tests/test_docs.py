@@ -2,14 +2,14 @@
 
 import re
 import sys
-import textwrap
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
+from docs.measure.examples import BLOCK, run_examples
+
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^ *```py(?:thon)?\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 TEXTS = {
     page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
@@ -22,14 +22,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = ModuleType("example")
     monkeypatch.setitem(sys.modules, script.__name__, script)
-    for block in BLOCK.finditer(TEXTS[page]):
-        padding = "\n" * TEXTS[page].count("\n", 0, block.start(1))  # so that tracebacks give the page's line
-        exec(compile(padding + textwrap.dedent(block[1]), page, "exec"), vars(script))
+    run_examples(page, vars(script))
 
 
-@pytest.mark.parametrize("page", TEXTS, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(
-        r"\]\((?!\w+:|#)([^)#\s]+)", re.sub(r"```.*?```|`.*?`", "", TEXTS[page], flags=re.DOTALL)
-    )
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_links_of_the_readme_lead_somewhere():
+    """Building the site checks those of the other pages."""
+    targets = re.findall(r'(?:\]\(|src=")(?!\w+:)([^)#"]+)', TEXTS[ROOT / "README.md"])
+    assert targets and [target for target in targets if not (ROOT / target).exists()] == []

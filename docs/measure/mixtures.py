@@ -1,14 +1,13 @@
-"""The tables of mixtures.md."""
+"""The table of mixtures.md."""
 
 import time
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from bmdp_agents.benchmark import Task
 from bmdp_agents.decoders.mixtures import FAMILIES, fit_mixture
 from bmdp_gym.emissions import make_emission
-from docs.measure import episodes_to_solve, print_head, print_row, print_tables
+from docs.measure import print_head, print_row, print_tables
 
 SEEDS = range(20)
 ROWS = 2000
@@ -48,12 +47,5 @@ def accuracy() -> None:
         )
 
 
-def lock() -> None:
-    print_head("emission", "episodes", "solved")
-    for name in FAMILIES:
-        print_row(f"`{name}`", *episodes_to_solve(Task("BMDP-Lock-v0", {"emission": name}, horizon=10), 300))
-    print_row("true states", *episodes_to_solve(Task("BMDP-Lock-v0", horizon=10), 300, "latent"))
-
-
 if __name__ == "__main__":
-    print_tables(accuracy, lock)
+    print_tables(accuracy)

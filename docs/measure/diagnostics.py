@@ -1,4 +1,4 @@
-"""The table and the picture of tooling.md."""
+"""The picture of diagnostics.md."""
 
 from pathlib import Path
 
