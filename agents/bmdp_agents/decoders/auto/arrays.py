@@ -30,7 +30,7 @@ def combine(*parts: Array) -> Array:
     if size > LARGEST_TABLE:
         keys = np.where(lowest < 0, NONE, np.unique(keys, return_inverse=True)[1])
     elif size > 2 * len(keys):  # any one row of a tuple can stand for it, which needs no sorting
-        examples = np.empty(size, np.int32)
+        examples = np.empty(size, np.int64)
         examples[keys] = np.arange(len(keys))
         examples[NONE] = NONE
         keys = examples[keys]

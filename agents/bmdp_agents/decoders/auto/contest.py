@@ -9,7 +9,7 @@ import numpy as np
 from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.arrays import agreement, compact
 from bmdp_agents.decoders.auto.control import advantage, control, lone_share
-from bmdp_agents.decoders.auto.indicators import Indicator, indicators
+from bmdp_agents.decoders.auto.indicators import Indicator, Switches, indicators
 from bmdp_agents.decoders.auto.markers import Cover, Markers, find_markers, seeds
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit, Search
@@ -25,6 +25,7 @@ LEAD = 1.0  # nats by which a challenger must win
 GEOMETRY = 2.0  # nats in favour of clusters that geometry shows to be clean, and against rough ones
 ROUGH_SHARE = 0.15  # of what actions explain
 KERNEL_STATES = 32  # the landmarks cover no more
+WIDE = 256  # beyond so many columns clusters are dear to fit, and markers are tried first
 UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
 
 Entry = TypeVar("Entry", bound=Fit | Cover)
@@ -55,15 +56,24 @@ class Contest:
 
     def covers(self) -> list[Cover]:
         """The sets of markers that most rows show one of."""
-        covers = []
+        covers: list[Cover] = []
+        if "markers" in self.without:
+            return covers
         for indicator in indicators(self.observations, self.shape, self.varying):
-            bits = indicator(self.observations)
+            bits = self._bits(indicator)
             taken = np.zeros(bits.shape[1], bool)
             for seed in seeds(bits, self.steps):
                 if not taken[seed] and (cover := self._cover(indicator, bits, seed)):
                     covers.append(cover)
                     taken |= cover.markers.weights.any(0)
         return covers
+
+    def _bits(self, indicator: Indicator) -> Array:
+        bits = indicator(self.observations)
+        if isinstance(indicator, Switches):  # a one-hot of the level would pass for markers
+            used = np.flatnonzero(bits.any(0))
+            bits[:, used[views.level_indicators(bits[:, used], self.steps.levels)]] = True
+        return bits
 
     def _cover(self, indicator: Indicator, bits: Array, seed: int) -> Cover | None:
         markers = find_markers(indicator, bits, self.steps, seed)
@@ -79,7 +89,7 @@ class Contest:
     def resume(self, model: Model | Markers) -> Fit | Cover | None:
         """Go on from a model's clusters, in the kind of view that it has."""
         if isinstance(model, Markers):
-            return self._cover(model.indicator, model.indicator(self.observations), model.weights[0].argmax())
+            return self._cover(model.indicator, self._bits(model.indicator), model.weights[0].argmax())
         clusters = model.clusters(self.observations, self.sample.steps.levels)
         sample, states = self.sample, model.joined[clusters]
         if model.view.mixture is not None:
@@ -90,13 +100,17 @@ class Contest:
 
     def best(self, held: Fit | Cover | None, thorough: bool) -> Fit | Cover:
         """The best of `held` and of fits from scratch: from every start, or from one if not `thorough`."""
-        covers = [held] * isinstance(held, Cover) + ([] if "markers" in self.without else self.covers())
-        if covers and not (best := winner(covers)).is_rough and doubt(best) is None:
-            self.fits = covers
-            return winner([held, best]) if isinstance(held, Fit) else best
+        kept = [held] if isinstance(held, Cover) else []
+        is_wide = self.observations.shape[1] > WIDE
+        covers = kept + self.covers() if is_wide else kept
+        if is_wide and covers and _convinces(cover := winner(covers)):
+            self.fits = list(covers)
+            return winner([held, cover]) if isinstance(held, Fit) else cover
         best = self._best_clusters(held if isinstance(held, Fit) else None, thorough)
+        if not is_wide and not _convinces(best):
+            covers += self.covers()
         self.fits += covers
-        return winner([*covers, best])
+        return winner([best, winner(covers)]) if covers else best
 
     def _best_clusters(self, held: Fit | None, thorough: bool) -> Fit:
         sample, settle, steps = self.sample, self.search.settle, self.sample.steps
@@ -135,6 +149,10 @@ class Contest:
     def _in_subspaces(self, labels: Array | None) -> Fit:
         view = views.subspace_view(self.sample.view, self.sample.rows, labels, self.rng)
         return self.search.settle(self._lifted(view), view.components(self.observations), None, True, 1)
+
+
+def _convinces(fit: Fit | Cover) -> bool:
+    return not fit.is_rough and doubt(fit) is None
 
 
 def winner(fits: Sequence[Entry]) -> Entry:

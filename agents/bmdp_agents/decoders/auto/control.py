@@ -56,11 +56,13 @@ def clock(steps: Steps, states: Array) -> Array:
 
 def control(steps: Steps, states: Array) -> float:
     """How much the actions tell of the next state and the reward."""
-    outcomes = combine(steps.following(states), steps.rewards)
-    return dependence(outcomes, steps.actions, combine(states, clock(steps, states)))
+    if (key := states.tobytes()) not in steps.controls:
+        outcomes = combine(steps.following(states), steps.rewards)
+        steps.controls[key] = dependence(outcomes, steps.actions, combine(states, clock(steps, states)))
+    return steps.controls[key]
 
 
-def merit(steps: Steps, states: Array, rival: Array) -> float:
+def merit(steps: Steps, states: Array, rival: Array, times: Array) -> float:
     """The evidence, in nats, that the distinctions which `states` add to `rival` are worth making.
 
     They are if they tell what the rival's next state will be, or if actions decide them. What does neither,
@@ -70,13 +72,13 @@ def merit(steps: Steps, states: Array, rival: Array) -> float:
     if both.max() == rival.max():
         return 0.0
     ahead, rival_ahead = steps.following(states), combine(steps.following(rival), steps.rewards)
-    times = clock(steps, both)
     foresight = dependence(rival_ahead, states, combine(rival, steps.actions, times))
     steering = dependence(ahead, steps.actions, combine(both, rival_ahead, times))
+    if not (at_stake := control(steps, rival)):  # against a rival that explains nothing, nothing is lost
+        return foresight + steering
     passage = combine(rival, rival_ahead)
     toll = TOLL * dependence(ahead, states, combine(passage, steps.levels)) + 4 * entropy(ahead, passage)
-    # Against a rival that explains nothing, there is nothing to lose.
-    return foresight + steering - min(toll, control(steps, rival))
+    return foresight + steering - min(toll, at_stake)
 
 
 def _seen_once(steps: Steps, states: Array) -> Array:
@@ -105,4 +107,5 @@ def liveliness(steps: Steps, states: Array) -> float:
 def advantage(steps: Steps, states: Array, rival: Array) -> float:
     """Positive if `states` are the better."""
     lead = 2 * (liveliness(steps, states) - liveliness(steps, rival))
-    return lead + merit(steps, states, rival) - merit(steps, rival, states)
+    times = clock(steps, combine(states, rival))
+    return lead + merit(steps, states, rival, times) - merit(steps, rival, states, times)

@@ -90,9 +90,7 @@ class AutoDecoder:
         if not hasattr(self.model, "watch"):
             self.surprised = True
             return self.decode(observations, levels)
-        if self._ignored is not None and (
-            (self.clean and isinstance(self.model, Model)) or isinstance(self.model, Table)
-        ):
+        if self._ignored is not None and (self.clean or isinstance(self.model, Table)):
             columns, values = self._ignored  # a state may be the first to use one of them
             self.surprised |= bool((observations[:, columns] != values.take(levels, 0, mode="clip")).any())
         return self.model.watch(observations, levels)
@@ -111,6 +109,7 @@ class AutoDecoder:
             return
         fit = self._fit(Contest(experience, steps, varying, self.without, rng))
         self.model = fit.markers if isinstance(fit, Cover) else Model(fit)
+        self._ignored = None if isinstance(fit, Cover) else self._ignored  # markers see every column
         self._conclude(doubt(fit))
 
     def _fit(self, contest: Contest) -> Fit | Cover:

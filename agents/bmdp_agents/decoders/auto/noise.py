@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.protocols import Array
@@ -93,7 +94,7 @@ def fit_whitener(
 def _spectrum(rows: Array) -> tuple[Array, Array]:
     """The non-zero eigenvalues [k] and axes [k, d] of rowsᵀ rows, through the smaller of its two forms."""
     tall = len(rows) >= rows.shape[1]
-    values, vectors = np.linalg.eigh(rows.T @ rows if tall else rows @ rows.T)
+    values, vectors = linalg.eigh(rows.T @ rows if tall else rows @ rows.T, driver="evd", check_finite=False)
     kept = values > 1e-6 * values[-1]
     values, axes = values[kept], vectors.T[kept]
     return values, axes if tall else axes / np.sqrt(values)[:, None] @ rows

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
 from bmdp_agents.decoders.auto.arrays import compact, group_sizes, squared_norms
@@ -29,7 +29,7 @@ def near_in_fast_directions(sample: Sample) -> Array:
     steps, rows = sample.steps, Space(sample, np.zeros(len(sample.rows), np.int64)).rows
     rows -= rows.mean(0)
     lagged = rows[steps.taken].T @ rows[steps.after[steps.taken]] / max(len(steps.taken), 1)
-    covariances, axes = np.linalg.eigh(lagged + lagged.T)
+    covariances, axes = linalg.eigh(lagged + lagged.T, driver="evd", check_finite=False)
     rows = rows @ axes
     correlations = covariances / 2 / (rows.var(0) + 1e-9)
     return neighbours(rows * np.clip(1 - 1.5 * correlations, 0, 1), sample, by_angle=True)

@@ -36,6 +36,7 @@ class Steps:
         self.before[self.after[self.taken]] = self.taken
         self.rewards = _reward_classes(experience.rewards[rows])
         self.paths = _paths(experience.actions, episodes, rng)[rows]
+        self.controls: dict[bytes, float] = {}  # by labelling; a contest asks for each many times
 
     def __len__(self) -> int:
         return len(self.rows)

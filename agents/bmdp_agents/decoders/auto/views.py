@@ -120,7 +120,7 @@ def plain_view(observations: Array, levels: Array, shape: tuple[int, ...] | None
     if view.shape is not None:
         rows = view.pooled(observations)
         columns = varying_columns(rows, levels)[0]
-    columns = columns[~_level_indicators(rows.take(columns, 1), levels)]
+    columns = columns[~level_indicators(rows.take(columns, 1), levels)]
     rows = rows.take(columns, 1)
     centre = np.median(rows[:: 1 + len(rows) // 200], axis=0).astype(np.promote_types(rows.dtype, np.float32))
     radii = np.sqrt(squared_norms((rows - centre).astype(float)))
@@ -177,7 +177,7 @@ def subspace_view(view: View, rows: Array, labels: Array | None, rng: np.random.
     return replace(view, mixture=fit_mixture("subspace", rows, rng, labels))
 
 
-def _level_indicators(rows: Array, levels: Array) -> Array:
+def level_indicators(rows: Array, levels: Array) -> Array:
     """Which columns are a one-hot of the level, even if it is noisy or its scale drifts."""
     sizes, rows = group_sizes(levels), np.subtract(rows, rows[0], dtype=float)
     marks = np.zeros(rows.shape[1], bool)
