@@ -16,6 +16,7 @@ from bmdp_agents.decoders.auto.space import LEAST_GAP, LINGERING, SURPRISE, Spac
 from bmdp_agents.protocols import NONE, Array
 
 MOST_BIRTHS = 2_000  # in one round; the rest wait for the next
+SURE = 4.0  # nats; beyond this, what distance says against a cluster grows only as its logarithm
 
 
 def handicaps(worth: Array, dimension: int) -> Array:
@@ -47,7 +48,8 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
         pull = 2 * space.persistence * space.dimension / sizes
         costs += (visits.reshape(-1, len(sizes)) * pull).astype(np.float32)[episodes]
         costs[members, own] -= pull[own]
-    if guides:
+    if guides:  # real data has heavy tails, so that no distance is beyond doubt
+        costs = 2 * SURE * np.log1p((costs - costs.min(1, keepdims=True)) / (2 * SURE))
         lifts = sum(_log_lift(clusters[space.originals], groups) for groups in guides)
         costs -= 2 * group_sums(lifts, space.originals, size=len(rows))
     nearest = costs.argmin(1)[space.originals]

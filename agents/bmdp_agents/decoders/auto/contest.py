@@ -8,7 +8,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.arrays import agreement, compact
-from bmdp_agents.decoders.auto.control import advantage, control, lone_share
+from bmdp_agents.decoders.auto.control import advantage, control, count_recurring, entropy, lone_share
 from bmdp_agents.decoders.auto.indicators import Indicator, Switches, indicators
 from bmdp_agents.decoders.auto.markers import Cover, Markers, find_markers, seeds
 from bmdp_agents.decoders.auto.model import Model
@@ -24,6 +24,7 @@ WARM_ROUNDS, EAGER_ROUNDS, CAUTIOUS_ROUNDS = 3, 6, 10
 LEAD = 1.0  # nats by which a challenger must win
 GEOMETRY = 2.0  # nats in favour of clusters that geometry shows to be clean, and against rough ones
 ROUGH_SHARE = 0.15  # of what actions explain
+BLURRED = 0.01  # the overlap at which geometry vouches for nothing
 KERNEL_STATES = 32  # the landmarks cover no more
 WIDE = 256  # beyond so many columns clusters are dear to fit, and markers are tried first
 UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
@@ -144,7 +145,10 @@ class Contest:
         return best
 
     def _lifted(self, view: views.View) -> Sample:
-        return Sample(view, self.observations, self.sample.steps)
+        sample = Sample(view, self.observations, self.steps)
+        if view.landmarks is not None:  # rounding in a matrix product makes copies differ
+            sample.originals = self.sample.originals
+        return sample
 
     def _in_subspaces(self, labels: Array | None) -> Fit:
         view = views.subspace_view(self.sample.view, self.sample.rows, labels, self.rng)
@@ -169,8 +173,12 @@ def winner(fits: Sequence[Entry]) -> Entry:
 
 def _credit(fit: Fit | Cover) -> float:
     """What speaks for a fit apart from the dynamics: few doubtful rows, and new states seen at once."""
-    doubtful = 1.0 if fit.states.max() == 0 else 5 * fit.overlap + lone_share(fit.steps, fit.states)
+    steps, states = fit.steps, fit.states
+    doubtful = 1.0 if states.max() == 0 else 5 * fit.overlap + lone_share(steps, states)
     credit = -np.log(doubtful + 0.005)
-    if fit.eager and fit.is_rough:  # its accidents pass for states, and seem to explain a little
-        return credit - GEOMETRY - ROUGH_SHARE * control(fit.steps, fit.states)
-    return credit + GEOMETRY * fit.eager
+    if not fit.eager:
+        return credit
+    blur = float(fit.is_rough) if isinstance(fit, Cover) else min(1.0, fit.overlap / BLURRED)
+    # Rare states are real long before the dynamics can show it. In a blur, accidents seem to explain a little.
+    gain = GEOMETRY + 2 * np.log(max(1, count_recurring(steps, states))) - entropy(states, 0 * states)
+    return credit + (1 - blur) * gain - (blur and blur * (GEOMETRY + ROUGH_SHARE * control(steps, states)))

@@ -9,6 +9,7 @@ from bmdp_agents.protocols import NONE, Array
 
 SHUFFLES = 2  # enough, since chance is judged from many groups at once
 DEVIATIONS = 2.0  # of chance, by which a dependence is understated
+LEAST_VARIANCE = 0.25  # a few shuffles may all agree by luck
 TOLL = 0.02  # of each nat that merely persists, charged against a distinction
 LEVEL_SHARE = 0.25  # of what actions tell; if levels tell more, the dynamics differ between them
 
@@ -18,9 +19,15 @@ def dependence(outcomes: Array, contexts: Array, given: Array) -> float:
 
     This is their conditional mutual information, less what shuffling within each `given` group leaves of it.
     """
+    _, excess, variances = excesses(outcomes, contexts, given, SHUFFLES)
+    return max(0.0, float(excess.sum() - DEVIATIONS * np.sqrt(variances.sum() + LEAST_VARIANCE)))
+
+
+def excesses(outcomes: Array, contexts: Array, given: Array, shuffles: int) -> tuple[Array, Array, Array]:
+    """For each `given` group: one of its rows, its part of the dependence, and that part's chance variance."""
     seen = np.flatnonzero((outcomes != NONE) & (contexts != NONE) & (given != NONE))
     if not len(seen):
-        return 0.0
+        return seen, np.zeros(0), np.zeros(0)
     seen = seen[np.argsort(given[seen], kind="stable")]
     given, outcomes = compact(given[seen]), outcomes[seen]
     contexts, rng = combine(given, contexts[seen]), np.random.default_rng(len(seen))
@@ -29,10 +36,11 @@ def dependence(outcomes: Array, contexts: Array, given: Array) -> float:
         cells = combine(contexts, values)
         return np.bincount(given, np.log(group_sizes(cells))[cells])
 
-    chance = [concentration(outcomes[np.argsort(given + rng.random(len(seen)))]) for _ in range(SHUFFLES)]
-    variance = np.var(chance, axis=0, ddof=1).sum() * (1 + 1 / SHUFFLES) + 0.25
-    excess = concentration(outcomes).sum() - np.sum(chance) / SHUFFLES
-    return max(0.0, float(excess - DEVIATIONS * np.sqrt(variance)))
+    chance = np.array(
+        [concentration(outcomes[np.argsort(given + rng.random(len(seen)))]) for _ in range(shuffles)]
+    )
+    variances = chance.var(0, ddof=1) * (1 + 1 / shuffles)
+    return seen[np.cumsum(group_sizes(given)) - 1], concentration(outcomes) - chance.mean(0), variances
 
 
 def entropy(outcomes: Array, given: Array) -> float:
@@ -84,6 +92,11 @@ def merit(steps: Steps, states: Array, rival: Array, times: Array) -> float:
 def _seen_once(steps: Steps, states: Array) -> Array:
     visits = combine(states, steps.episodes)
     return np.bincount(states, 1 / group_sizes(visits)[visits])[states] < 1.5
+
+
+def count_recurring(steps: Steps, states: Array) -> int:
+    """How many states were seen in more than one episode."""
+    return len(np.unique(states[~_seen_once(steps, states)]))
 
 
 def lone_share(steps: Steps, states: Array) -> float:

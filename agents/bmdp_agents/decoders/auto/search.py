@@ -21,6 +21,7 @@ from bmdp_agents.decoders.auto.joining import join, prune
 from bmdp_agents.decoders.auto.space import LEAST_GAP, Sample, Space
 from bmdp_agents.decoders.auto.splits import split_by_history, split_by_shape
 from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.trials import split_by_trial
 from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
@@ -101,6 +102,8 @@ class Search:
                 clusters = split_by_shape(space, clusters)
             if self.guided:
                 clusters = split_by_history(space, clusters, steps.groupings(described))
+            if self.guided and not eager and clusters.max() == settled.max():
+                clusters = split_by_trial(steps, sample.evened(clusters), clusters, described)
             clusters = compact(clusters[sample.originals])
             fresh = clusters.max() > settled.max()
             if not fresh and _alike(compact(start), clusters):

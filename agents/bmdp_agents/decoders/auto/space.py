@@ -14,7 +14,7 @@ from bmdp_agents.decoders.auto.arrays import (
 )
 from bmdp_agents.decoders.auto.noise import LEAST_VARIANCE, fit_whitener
 from bmdp_agents.decoders.auto.steps import Steps
-from bmdp_agents.decoders.auto.views import View
+from bmdp_agents.decoders.auto.views import View, quieting_scales
 from bmdp_agents.protocols import NONE, Array
 
 SURPRISE = 11.5  # nats; every test has the false-alarm rate exp(−SURPRISE), which is 1 in 100,000
@@ -43,6 +43,10 @@ class Sample:
         self.floors = (floors + LEAST_VARIANCE * len(rows) * rows.var(0)).astype(np.float32)
         _, firsts, kinds = np.unique(distinct_rows(rows), return_index=True, return_inverse=True)
         self.originals = firsts[kinds] if len(firsts) > FEW_DISTINCT else np.arange(len(rows))
+
+    def evened(self, clusters: Array) -> Array:
+        """The rows, with no column louder within the clusters than the typical one."""
+        return self.rows / quieting_scales(self.rows, clusters)
 
     def without_copies(self, clusters: Array) -> Array:
         return compact(np.where(self.originals == np.arange(len(clusters)), clusters, NONE))

@@ -8,6 +8,8 @@ from bmdp_agents.decoders.auto.markers import Cover
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import SURPRISE
 from bmdp_agents.decoders.auto.splits import leads
+from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.protocols import NONE, Array
 
 LEAST_CONTROL = 3.0  # nats over all steps
 TOLERANCE = 0.03  # of the rows, or in nats a step; a smaller flaw costs few episodes
@@ -45,7 +47,7 @@ def doubt(fit: Fit | Cover) -> str | None:
     if lone_share(steps, states) > LONE_SHARE:
         return BIRTHS
     explained = control(steps, states)
-    if explained < LEAST_CONTROL:
+    if explained < LEAST_CONTROL and _coarse_control(steps, states) < LEAST_CONTROL:
         return NO_EFFECT
     if liveliness(steps, states) + 10 * explained / len(steps) < -1:
         return TOO_MANY
@@ -54,6 +56,13 @@ def doubt(fit: Fit | Cover) -> str | None:
     if dependence(outcomes, steps.previous(states), tries) > TOLERANCE * len(steps) / 2:
         return MEMORY
     return HIDDEN if isinstance(fit, Fit) and _hidden_share(fit) > TOLERANCE else None
+
+
+def _coarse_control(steps: Steps, states: Array) -> float:
+    """What actions tell of whether the commonest state follows. This shows sooner when states are many."""
+    ahead = steps.following(states)
+    outcomes = np.where(ahead == NONE, NONE, ahead == np.bincount(states).argmax())
+    return dependence(outcomes, steps.actions, combine(states, steps.levels))
 
 
 def _hidden_share(fit: Fit) -> float:

@@ -155,10 +155,14 @@ def _screened(view: View, rows: Array) -> View:
     return replace(view, columns=view.columns[kept], centre=view.centre[kept])
 
 
+def quieting_scales(rows: Array, labels: Array) -> Array:
+    scales = (rows - group_means(rows, labels)[labels]).std(0)
+    return np.maximum(scales, np.median(scales) or 1)  # a column that seldom varies is not made louder
+
+
 def kernel_view(view: View, rows: Array, labels: Array, rng: np.random.Generator) -> View:
     """Closeness to some of the rows, in which states that are curved or have many looks are linear."""
-    scales = (rows - group_means(rows, labels)[labels]).std(0)
-    scales = np.maximum(scales, np.median(scales) or 1)  # a column that seldom varies is not made louder
+    scales = quieting_scales(rows, labels)
     distinct = np.unique(distinct_rows(rows), return_index=True)[1]
     rarity = 1 / np.sqrt(group_sizes(labels[distinct])[labels[distinct]])
     chosen = rng.choice(distinct, min(LANDMARKS, len(distinct) // 2 + 1), False, rarity / rarity.sum())
