@@ -16,9 +16,10 @@ from tests.agents.toys import greedy_value
 
 SEEDS = range(5)
 HORIZON = 10
-BUDGET = 15_360  # steps: 60 rollouts
+BUDGET = 10_240  # steps: 40 rollouts
 CHECKPOINT = 1_024
 BONUS = 1.0
+RND_WEIGHTS = 0.1, 0.5, 2.0
 
 
 @dataclass
@@ -55,24 +56,25 @@ def _print_solved(name: str, needed: list[float], *cells: str) -> None:
 
 
 def with_bonus() -> None:
-    needed, labels = [], []
-    for seed in SEEDS:
-        env = DecodeObservation(_lock(seed), bonus=BONUS, seed=seed)
-        needed.append(steps_to_solve(DeepAgent(env, "PPO", seed=seed), env))
-        labels.append(f"{env.n_labels / reachable_states(env.unwrapped.mdp).sum():.2f}")
     print_head("agent", "solved", "steps to solve, by seed", "labels per true state")
-    _print_solved("PPO with the bonus", needed, ", ".join(labels))
+    for keep_observation in False, True:
+        needed, labels = [], []
+        for seed in SEEDS:
+            env = DecodeObservation(_lock(seed), bonus=BONUS, keep_observation=keep_observation, seed=seed)
+            agent = DeepAgent(env, "PPO", seed=seed)
+            needed.append(steps_to_solve(agent, env))
+            agent.learn(BUDGET - agent.model.num_timesteps)
+            labels.append(f"{env.n_labels / reachable_states(env.unwrapped.mdp).sum():.2f}")
+        _print_solved(f"PPO with the bonus, {keep_observation=}", needed, ", ".join(labels))
 
 
-def plain() -> None:
+def baselines() -> None:
     print_head("agent", "solved", "steps to solve, by seed")
     _print_solved("PPO", [steps_to_solve(DeepAgent(_lock(s), "PPO", seed=s), _lock(s)) for s in SEEDS])
-
-
-def with_rnd() -> None:
-    print_head("agent", "solved", "steps to solve, by seed")
-    _print_solved("PPO with RND", [steps_to_solve(RNDAgent(_lock(s), seed=s), _lock(s)) for s in SEEDS])
+    for weight in RND_WEIGHTS:
+        needed = [steps_to_solve(RNDAgent(_lock(s), bonus=weight, seed=s), _lock(s)) for s in SEEDS]
+        _print_solved(f"PPO with RND, weight {weight}", needed)
 
 
 if __name__ == "__main__":
-    print_tables(with_bonus, plain, with_rnd)
+    print_tables(with_bonus, baselines)

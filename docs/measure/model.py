@@ -9,6 +9,7 @@ import numpy as np
 from bmdp_agents import DecodingAgent
 from bmdp_gym import BlockMDPEnv, tasks
 from bmdp_gym.planning import reachable_states
+from bmdp_gym.sampling import sample_observations
 from docs.measure import print_head, print_row, print_tables
 from tests.agents.model.worlds import Largest, reaches
 
@@ -43,13 +44,13 @@ def best_chance(mdp: Any, goal: int) -> float:
     return float(mdp.initial @ values)
 
 
-def goals_reached(agent: DecodingAgent, env: gym.Env, goals: Any, rng: np.random.Generator) -> int:
+def goals_reached(agent: DecodingAgent, env: gym.Env, goals: Any, levels: Any, seed: int) -> int:
     """How many true states a plan reaches, when it is given one fresh observation of each."""
     core, reached = env.unwrapped, 0
-    for goal in goals:
-        shown, _ = core.emission.sample(np.array([goal]), np.array([1]), core.emission.initial(1, rng), rng)
+    shown = sample_observations(env, goals, levels, seed=seed).observations
+    for goal, observation in zip(goals, shown, strict=True):
         try:
-            policy = agent.plan(shown[0])
+            policy = agent.plan(observation)
         except ValueError:
             continue
         reached += reaches(policy, env, goal, episodes=EPISODES) >= REACHED * best_chance(core.mdp, goal)
@@ -66,7 +67,7 @@ def maze_goals() -> None:
         env = gym.make("BMDP-Maze-v0", instance=seed)
         agent = DecodingAgent(env, reward_free=True, seed=seed).learn(episodes=2 * skyline.num_episodes)
         cells = np.flatnonzero(reachable_states(env.unwrapped.mdp).any(axis=0))
-        reached = goals_reached(agent, env, cells, np.random.default_rng(seed))
+        reached = goals_reached(agent, env, cells, 0, seed)
         print_row(seed, skyline.num_episodes, f"{reached} of {len(cells)}")
 
 
