@@ -17,6 +17,7 @@ from bmdp_agents.learners import QLearning
 from tests.compat import own_parts
 
 FOLDER = Path(__file__).with_name("ad9f705")
+LATER_RELEASES = sorted(path.parent for path in FOLDER.parent.glob("*.*/agents.json"))  # named by version
 FURTHER_EPISODES = 6
 DECODER, LEARNER = "default decoder", "default learner"
 
@@ -156,6 +157,13 @@ def answers(thing, observations, levels):
     if isinstance(thing, Agent):
         found["actions"] = thing.predict(observations, (levels,))[0].tolist()
     return found
+
+
+def contents(data):
+    """Logged episodes as plain data."""
+    columns = ("observations", "actions", "rewards", "terminated")
+    found = {name: [np.asarray(each).tolist() for each in getattr(data, name)] for name in columns}
+    return found | {"horizon": data.horizon}
 
 
 def fingerprint(env_id, **options):

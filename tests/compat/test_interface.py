@@ -1,4 +1,4 @@
-"""What the release offered is still there. Additions are free."""
+"""What each release offered is still there. Additions are free."""
 
 import json
 import shutil
@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 
 from bmdp_agents.benchmark import load_sweep, read_results, summary_table
-from tests.compat.cases import FOLDER, fingerprint
+from tests.compat.cases import FOLDER, LATER_RELEASES, fingerprint
 from tests.compat.interface import flags, parameters
 
 VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
+RELEASES = [FOLDER, *LATER_RELEASES]
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
-def frozen(name):
-    return json.loads((FOLDER / name).read_text(encoding="utf-8"))
+def frozen(release, name):
+    return json.loads((release / name).read_text(encoding="utf-8"))
 
 
 def accepts_old_calls(old, new):
@@ -30,28 +32,34 @@ def accepts_old_calls(old, new):
     return in_order and (takes_any or named[0] <= named[1]) and required[1] <= required[0]
 
 
-def test_every_released_name_accepts_the_calls_that_it_did():
-    signatures = frozen("signatures.json")
+@each_release
+def test_every_released_name_accepts_the_calls_that_it_did(release):
+    signatures = frozen(release, "signatures.json")
     assert [name for name, old in signatures.items() if not accepts_old_calls(old, parameters(name))] == []
 
 
-@pytest.mark.parametrize(("command", "released"), frozen("flags.json").items())
-def test_every_released_flag_is_still_there(command, released):
-    assert set(released) <= set(flags(command))
+@each_release
+def test_every_released_flag_is_still_there(release):
+    for command, released in frozen(release, "flags.json").items():
+        assert set(released) <= set(flags(command)), command
 
 
-@pytest.mark.parametrize("name", frozen("environments.json"))
+EPISODES = {name: each for release in RELEASES for name, each in frozen(release, "environments.json").items()}
+
+
+@pytest.mark.parametrize("name", EPISODES)
 def test_an_id_plays_the_seeded_episodes_that_it_did(name):
     """Other dynamics call for a new `-vN`."""
     env_id, *emission = name.split()
     found = fingerprint(env_id, **dict(zip(["emission"], emission, strict=False)))
-    for key, expected in frozen("environments.json")[name].items():
+    for key, expected in EPISODES[name].items():
         np.testing.assert_allclose(found[key], expected, rtol=1e-6, atol=1e-4)
 
 
-def test_a_released_sweep_and_its_results_open_whole(tmp_path):
-    results = read_results(shutil.copytree(FOLDER / "sweep", tmp_path / "sweep"))
+@each_release
+def test_a_released_sweep_and_its_results_open_whole(release, tmp_path):
+    results = read_results(shutil.copytree(release / "sweep", tmp_path / "sweep"))
     found = {f"{r.task} {r.horizon} {r.agent} {r.seed}": r for r in results}
-    expected = frozen("sweep.json")
+    expected = frozen(release, "sweep.json")
     assert {run: {key: getattr(found[run], key) for key in expected[run]} for run in found} == expected
-    assert len(summary_table(results)) == len(list(load_sweep(FOLDER / "sweep.toml").cells())) == 6
+    assert len(summary_table(results)) == len(list(load_sweep(release / "sweep.toml").cells())) == 6

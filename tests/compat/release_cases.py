@@ -1,0 +1,60 @@
+"""What each release after the first freezes. Add cases freely, but keep the environments of those here."""
+
+from functools import partial
+
+from bmdp_agents import BrieeAgent, DecodeObservation, DecodingAgent, HomerAgent, PPEAgent, collect
+from bmdp_agents.decoders.inverse import InverseDecoder
+from tests.compat import cases
+from tests.compat.cases import LAKE, LATENT, Case, tabular, task
+
+
+def default(env, episodes=25, **options):
+    return Case(partial(DecodingAgent, **options), env, episodes)
+
+
+def levelwise(agent, **options):
+    return Case(partial(agent, episodes_per_level=8, **options), task(horizon=2), episodes=20)
+
+
+def logged(env, seed):
+    agent = DecodingAgent.from_data(collect(env, episodes=30, seed=seed), seed=seed)
+    agent.set_env(env)
+    return agent
+
+
+def planned(env, seed):
+    agent = DecodingAgent(env, reward_free=True, seed=seed).learn(episodes=20)
+    policy = agent.plan(agent.model().examples(1, n=1)[0])
+    policy.set_env(env)
+    return policy
+
+
+SMALL_MAZE = partial(task, "Maze", horizon=4, size=2, noise=2)
+AS_AT_FIRST = """default-untrained default-mid-episode default-thinned default-cartpole per-level
+    fitted-features own-clusterer own-decoder own-agent url pcid pac wrapper-stationary"""
+
+CASES = {
+    "default": default(task()),
+    "default-table": default(LAKE),
+    "default-offsets": default(task("DiabolicalLock", n_actions=3), 40),
+    "default-distracted": default(task("DistractedLock", n_chains=3), 40),
+    "default-digits": default(task("DigitsLock"), 35),
+    "default-codes": default(task(emission="categorical"), 15),
+    "default-subspaces": default(task(emission="subspace"), 20),
+    "default-bits": default(task("ChainLock", horizon=6, n_states=3, n_bits=32), 40),
+    "default-text": default(task("TextRooms", n_live=2), 25),
+    "default-pixels": default(SMALL_MAZE(), 15),
+    "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),
+    "default-reward-free": default(task(), reward_free=True),
+    "default-max-return": default(task(), 40, max_return=0.5),
+    "default-logged": Case(logged, task(), episodes=0),
+    "planned-policy": Case(planned, task(), episodes=0),
+    "inverse": default(task(horizon=2), 6, decoder=InverseDecoder(updates=4)),
+    **{f"tabular-{name}": tabular(name, LATENT) for name in (*cases.LEARNERS, "ucbvi")},
+    **{f"tabular-{name}-stationary": tabular(name, LAKE) for name in ("auto", "ucbvi")},
+    "ppe": levelwise(PPEAgent, epochs=1),
+    "homer": levelwise(HomerAgent, epochs=1),
+    "briee": levelwise(BrieeAgent, rounds=1, updates=2),
+    "wrapper": Case(partial(DecodeObservation, bonus=0.5), task(), base=DecodeObservation),
+    **{name: cases.CASES[name] for name in AS_AT_FIRST.split()},
+}
