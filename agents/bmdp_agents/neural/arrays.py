@@ -11,7 +11,7 @@ LEAK = 0.01  # the slope of the leaky rectifier below 0
 BLOCK = 2**22  # numbers
 
 
-@saved("affine")
+@saved("network-layer")
 @dataclass(frozen=True)
 class Affine:
     """One layer: rows [n, inputs], or one row, times `weights` [inputs, outputs], plus `bias` [outputs]."""

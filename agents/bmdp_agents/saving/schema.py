@@ -48,8 +48,8 @@ def saved(
     """
 
     def declare(cls: Class) -> Class:
-        if name in DECLARED and DECLARED[name].cls.__qualname__ != cls.__qualname__:  # a reload is no clash
-            raise TypeError(f"{cls.__name__} and {DECLARED[name].cls.__name__} are both saved as {name!r}")
+        if name in DECLARED and _place(DECLARED[name].cls) != _place(cls):  # a reload is no clash
+            raise TypeError(f"{_place(cls)} and {_place(DECLARED[name].cls)} are both saved as {name!r}")
         base = declaration_of(cls) or Declaration(name, cls, {}, frozenset(), {})
         fields = {**base.fields, **(renamed or {})}
         automatic = [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
@@ -64,6 +64,10 @@ def saved(
         return cls
 
     return declare
+
+
+def _place(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
 
 
 def declaration_of(cls: type) -> Declaration | None:

@@ -84,6 +84,11 @@ def test_a_file_holds_the_declared_fields_and_no_cache(tmp_path):
     assert saving.load(path, Point, {}) == Point(1.5, None)
 
 
+def test_a_class_of_the_same_name_in_another_module_is_a_clash():
+    with pytest.raises(TypeError, match=r"protocols\.Episode are both saved as 'episode'"):
+        saved("episode")(type("Episode", (), {}))
+
+
 def test_mistakes_in_declaring_are_named(tmp_path):
     with pytest.raises(TypeError, match="both saved as 'episode'"):
         saved("episode")(type("Other", (), {}))
