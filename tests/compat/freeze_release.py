@@ -17,6 +17,7 @@ from bmdp_agents import collect
 from bmdp_agents.cli.parser import build_parser
 from bmdp_agents.saving.catalogue import ENTRY_MODULES
 from bmdp_agents.saving.schema import DECLARED
+from bmdp_agents.saving.v1 import NAMES
 from tests.compat import cases
 from tests.compat.freeze import freeze_sweep, probes, write
 from tests.compat.interface import flags, parameters
@@ -61,10 +62,10 @@ def freeze_interface():
 
 
 def parts_left_out():
-    """Declared parts that no frozen agent holds, which a later release could change unnoticed."""
+    """Declared parts that no release's frozen agents hold, which could be changed unnoticed."""
     for module in ENTRY_MODULES:
         import_module(f"bmdp_agents.{module}")
-    held = set()
+    held = {*NAMES.values(), *(name for name in DECLARED if name.startswith("retired-"))}  # by the first
     for path in (FOLDER / "agents").iterdir():
         with zipfile.ZipFile(path) as archive:
             held.update(re.findall(r'"name":"([\w-]+)"', archive.read("state.json").decode()))
@@ -80,4 +81,4 @@ if __name__ == "__main__":
     freeze_sweep(FOLDER)
     (FOLDER / "sweep" / ".lock").unlink(missing_ok=True)
     freeze_interface()
-    print(f"Wrote {FOLDER}. No agent there holds:", *parts_left_out())
+    print(f"Wrote {FOLDER}. No frozen agent holds:", *parts_left_out())

@@ -23,7 +23,7 @@ def logged(env, seed):
 
 
 def planned(env, seed):
-    agent = DecodingAgent(env, reward_free=True, seed=seed).learn(episodes=20)
+    agent = DecodingAgent(env, reward_free=True, seed=seed).learn(episodes=40)
     policy = agent.plan(agent.model().examples(1, n=1)[0])
     policy.set_env(env)
     return policy
