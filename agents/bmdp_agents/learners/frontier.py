@@ -18,6 +18,8 @@ from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.saving.schema import saved
 
 COMPARE_GROWTH = 1.2  # levels are compared anew once the data have grown by this factor
+COMMON = 1 / 3  # a largest reward that this share of the transitions pay is only the absence of a cost
+NO_PRIZE = 3.0  # novelty then counts this many times, since the reward that matters may be yet to find
 
 
 @saved(
@@ -91,7 +93,7 @@ class FrontierLearner:
         if route is not None:
             self._review(route, episode)
         if self._trial:
-            self._trial.record(episode, bool(self.spec.horizon), self._greedy_policy)
+            self._trial.record(episode, bool(self.spec.horizon), self._nominate)
 
     def relearn(self, episodes: Iterable[Episode]) -> None:
         """Swap all experience for a relabelled copy, and keep the balance of searching and earning."""
@@ -129,6 +131,8 @@ class FrontierLearner:
             if self._agreement.successors if self.reward_free else self._agreement.rewards:
                 model, unpooled = Model(pool_levels(seen, model.n_levels), self.spec), model
             scores, self._novelty = plan_search(model, unpooled)
+            if self.counts.share_paying_most() >= COMMON:
+                self._novelty *= NO_PRIZE
             self._search_route = Route(model, scores, self.steps, self.rng)
         return self._search_route
 
@@ -137,7 +141,8 @@ class FrontierLearner:
             model, values = self._reward_model()
             if self._earning_values is not None:
                 values[: model.n_cells] = self._earning_values.take(model.states, mode="clip")
-            scores, values = plan_earning(model, values)
+            shared = self._agreement.rewards or not self.spec.horizon
+            scores, values = plan_earning(model, values, shared)
             if not self.spec.horizon:
                 self._earning_values = np.bincount(model.states, values[: model.n_cells])
             self._earning_route = Route(model, scores, self.steps, self.rng)
@@ -154,6 +159,17 @@ class FrontierLearner:
             seen = pool_levels(seen, self.spec.horizon or 1)
         model = Model(seen, self.spec)
         return model, model.blank_values(-self.counts.origin / unit)
+
+    def _nominate(self, least_return: float) -> Policy | None:
+        """The greedy policy, unless the model expects less of it. Discounted values cannot tell."""
+        if not self.spec.horizon or self.spec.discount < 1 or self.counts.is_empty():
+            return self._greedy_policy()
+        model, values = self._reward_model()
+        policy, seen = plan_greedy(model, values), self.counts.transitions()
+        first = seen.levels == seen.levels[0]
+        starts = model.states[model.layers[0][0]].searchsorted(seen.states[first])
+        value = np.average(values[starts], weights=seen.counts[first]) * self.counts.reward_range()
+        return policy if value + self.spec.horizon * self.counts.origin >= least_return else None
 
     def _greedy_policy(self) -> Policy:
         if self._greedy is None:

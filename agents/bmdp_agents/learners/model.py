@@ -1,6 +1,7 @@
 """The empirical model in the form that dynamic programming needs."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Model:
         pairs: Each transition's flat index into `visits`, [transitions].
         pairs_in_level: The same into its level's columns of `visits`, [transitions].
         targets: Each transition's index into the values, [transitions].
+        first_rows: Where each cell's transitions begin among its level's, [cells].
         tries: The visits of each transition's pair, [transitions].
         chances: Each transition's share of its pair's visits, [transitions].
     """
@@ -56,14 +58,16 @@ class Model:
         self.chances = seen.counts / self.tries
 
         edges = np.arange(self.n_levels + 1)
-        starts, bounds = self.levels.searchsorted(edges), seen.levels.searchsorted(edges).tolist()
+        starts, bounds = self.levels.searchsorted(edges), seen.levels.searchsorted(edges)
         widths = starts[1:] - starts[:-1]
         self.pairs_in_level = seen.actions * widths[seen.levels] + sources - starts[seen.levels]
-        firsts = starts.tolist()
+        # A cell with no transitions borrows another's.
+        row_starts = np.minimum(sources.searchsorted(np.arange(self.n_cells)), bounds[self.levels + 1] - 1)
+        self.first_rows = row_starts - bounds[self.levels]
         self.layers = [
-            (slice(firsts[level], firsts[level + 1]), slice(bounds[level], bounds[level + 1]))
-            for level in range(self.n_levels)
-            if bounds[level] < bounds[level + 1]
+            (slice(*cells), slice(*rows))
+            for cells, rows in zip(pairwise(starts.tolist()), pairwise(bounds.tolist()), strict=True)
+            if rows[0] < rows[1]
         ]
 
     def total(self, terms: Array) -> Array:

@@ -9,6 +9,7 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
 MAX_SHARED = 2_000_000  # transitions after copying to every level, which bounds memory at about 300 MB
+SIGNIFICANCE = 2.0  # standard errors at which levels are taken to differ
 ROUNDING = 1e-9  # of a squared error, for rewards whose range is 1
 
 
@@ -65,7 +66,11 @@ def _sums(groups: Array, terms: Array) -> Array:
 
 
 def successors_agree(seen: Transitions, horizon: int) -> bool:
-    """Whether other levels predict a step's successor as well as its own level does, by the Brier score."""
+    """Whether other levels predict a step's successor better than its own level does, by the Brier score.
+
+    That score favours them while data are few, so steps must also not match their own level's significantly
+    more often. Where no state and action has had two successors, levels agree.
+    """
     seen, first, outcome = _outcomes(seen, horizon)
     if not 0 < len(first) * horizon <= MAX_SHARED:
         return False
@@ -78,7 +83,11 @@ def successors_agree(seen: Transitions, horizon: int) -> bool:
     own_errors = (_sums(own, here**2) - 2 * here + 1) / n_own**2 - 2 * (here - 1) / n_own
     other_squares = _sums(pair, here * anywhere) - _sums(own, here * (2 * anywhere - here))
     other_errors = other_squares / n_other**2 - 2 * (anywhere - here) / n_other
-    return bool(usable.any() and (here * usable) @ (other_errors - own_errors) <= ROUNDING)
+    if not (anywhere < _sums(pair, here)).any():
+        return bool(usable.any())
+    excess = np.bincount(own, here * usable * ((here - 1) / n_own - (anywhere - here) / n_other))
+    differ = excess.sum() > SIGNIFICANCE * np.sqrt(excess @ excess) + ROUNDING
+    return bool(not differ and (here * usable) @ (other_errors - own_errors) < -ROUNDING)
 
 
 def rewards_agree(seen: Transitions) -> bool:

@@ -11,7 +11,8 @@ from bmdp_agents.saving.schema import saved
 TIE = 1e-9  # the relative size of a tie-break: above rounding error, below any real difference
 LEAST_SCALE = 1e-3  # scores that should be 0 have rounding error too
 REPLAN_GROWTH = 0.25  # a plan is out of date once a pair that it plays, or all data, have grown by this share
-PAIRS_PER_STEP = 100  # a plan over n pairs lasts at least n/100 steps, so that time per step stays bounded,
+FREE_PAIRS = 80  # so many for each level cost no more to plan on than the level itself
+PAIRS_PER_STEP = 20  # a plan over n more pairs lasts at least n/20 steps, so that time per step is bounded,
 AFFORDABLE_GROWTH = 0.02  # or until the data have grown by this share, which can happen only so often
 
 
@@ -63,8 +64,10 @@ class Route:
     def is_due(self, steps: int) -> bool:
         """Whether a new plan is called for and worth its time, now that the learner has seen `steps`."""
         since = steps - self.steps
-        affordable = since * PAIRS_PER_STEP >= self.scores.size or since >= AFFORDABLE_GROWTH * self.steps
-        return affordable and (self.outdated or since > REPLAN_GROWTH * self.steps)
+        if not self.outdated:
+            return since > REPLAN_GROWTH * self.steps
+        price = (self.scores.size - FREE_PAIRS * self.n_levels) / PAIRS_PER_STEP
+        return since > 0 and since >= min(price, AFFORDABLE_GROWTH * self.steps)
 
     def led_nowhere(self, episode: Episode) -> bool:
         """Whether the episode's first untried action led to a much duller cell, and another is next in line.

@@ -7,8 +7,10 @@ from bmdp_agents.protocols import Episode, TabularSpec
 from bmdp_agents.saving.schema import saved
 
 LEAST_EARNING = 0.03  # the share of episodes that earn however much is new
+MOST_EARNING = 0.5  # the share that they may claim by meeting untried actions themselves
 PRIOR_EPISODES = 8  # searching is taken to cost at least (8 / (8 + n))² after n episodes of earning
 COST_MARGIN = 1.5  # standard errors taken off the measured cost, so that noise does not stop the search
+FAINT = 0.1  # less novelty than this counts by its square: it is mostly retries, which earning makes too
 YIELD_MEMORY = 0.7  # the weight of the past in how often earning meets an untried action
 ROUNDING = 1e-5  # of the range of returns: a smaller gain may be rounding error in shifted rewards
 
@@ -48,7 +50,7 @@ class Stint:
         if self.origin is None:
             self.origin = float(episode.rewards[0]) if spec.horizon else 0.0
         self.steps += len(episode.actions)
-        self.total += float((episode.rewards - self.origin).sum())
+        self.total += sum([reward - self.origin for reward in episode.rewards.tolist()])
         self.met_untried |= met_untried
         if spec.horizon:
             self.total -= self.origin * (spec.horizon - self.steps)
@@ -58,7 +60,7 @@ class Stint:
 @saved("search-schedule")
 @dataclass
 class Schedule:
-    """Searching gets the share novelty / cost of the episodes. No scale of reward is assumed.
+    """Searching gets about the share novelty / cost of the episodes. No scale of reward is assumed.
 
     Earning gets up to half for as long as it teaches something too.
     """
@@ -85,8 +87,10 @@ class Schedule:
     def advance(self, novelty: float) -> None:
         """Decide whether the next stint searches, given the `novelty` that it could reach."""
         least_cost = (PRIOR_EPISODES / (PRIOR_EPISODES + self.earnings.count)) ** 2
-        search_share = novelty / max(self._cost(), least_cost) if self.best > self.worst else 1.0
-        self.credit += max(1 - search_share, LEAST_EARNING, self.earning_yield / 2)
+        search_share = (
+            novelty**2 / (novelty + FAINT) / max(self._cost(), least_cost) if self.best > self.worst else 1.0
+        )
+        self.credit += max(1 - search_share, LEAST_EARNING, MOST_EARNING * self.earning_yield)
         self.searching = self.credit < 1
         self.credit -= not self.searching
 

@@ -42,7 +42,8 @@ def plan_search(model: Model, unpooled: Model | None = None) -> tuple[Array, flo
         Scores [actions, cells], and the novelty that an episode can expect to reach, from 0 to 1.
     """
     doubts = doubt(model)
-    novelties = _novelty(model, model.visits, doubts)
+    visits = model.visits
+    novelties = _novelty(model, visits, doubts)
     if unpooled is not None:
         order, visits = model.keys.argsort(), np.zeros_like(model.visits)
         visits[:, order[model.keys.searchsorted(unpooled.keys, sorter=order)]] = unpooled.visits
@@ -62,7 +63,7 @@ def plan_search(model: Model, unpooled: Model | None = None) -> tuple[Array, flo
     values = model.solve(backup, np.concatenate([at_hand, np.zeros(model.n_levels)]))
     scores = np.maximum(model.total(chances * values[targets]), novelties)
     first = model.layers[0][0]
-    return scores, float(model.cell_visits[first] @ values[first] / model.cell_visits[first].sum())
+    return scores, float(np.average(values[first], weights=visits[:, first].sum(0)))
 
 
 def _novelty(model: Model, visits: Array, doubts: Array) -> Array:

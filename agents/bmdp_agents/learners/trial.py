@@ -8,6 +8,11 @@ from bmdp_agents.learners.greedy import Policy
 from bmdp_agents.protocols import Episode
 from bmdp_agents.saving.schema import saved
 
+# Gives the greedy policy, unless the model expects it to return less than the argument.
+Nominate = Callable[[float], Policy | None]
+
+PROMISE = 0.1  # of the range of returns: a policy expected to fall further short is not tried
+SHORT_PAUSE = 1.02  # nor is the model asked again until the data have grown by this factor
 LENIENCE = 3.0  # standard errors by which a policy's mean return may fall short; it is tested many times
 PAUSE = 1.1  # after a failed trial, the next waits until the data have grown by this factor
 TOLERANCE = 1e-6  # of the range of returns: sums of single-precision rewards are no more exact
@@ -35,23 +40,25 @@ class Trial:
     running_return: float = 0.0  # of a stationary episode that has not ended, and the state that it is in
     running_state: int | None = None
 
-    def record(self, episode: Episode, whole: bool, greedy: Callable[[], Policy]) -> None:
-        """Note a `whole` episode, or else a segment of one. `greedy` is called when a trial starts."""
+    def record(self, episode: Episode, whole: bool, nominate: Nominate) -> None:
+        """Note a `whole` episode, or else a segment of one."""
         if self.running_state not in (None, episode.states[0]):  # a time limit has cut the last episode
-            self._judge(greedy)
+            self._judge(nominate)
         self.steps += len(episode.actions)
         self.running_return += math.fsum(episode.rewards.tolist())
         self.running_state = int(episode.states[-1])
         if whole or episode.terminated:
-            self._judge(greedy)
+            self._judge(nominate)
 
-    def _judge(self, greedy: Callable[[], Policy]) -> None:
+    def _judge(self, nominate: Nominate) -> None:
         shortfall, self.running_return, self.running_state = self.max_return - self.running_return, 0.0, None
         self.largest_shortfall = max(self.largest_shortfall, shortfall)
         tolerance = TOLERANCE * (self.largest_shortfall or abs(shortfall)) + ROUNDING * abs(self.max_return)
         if self.policy is None:
             if shortfall <= tolerance and self.steps >= self.paused_until:
-                self.policy, self.episodes, self.shortfalls, self.squares = greedy(), 0, 0.0, 0.0
+                self.policy = nominate(self.max_return - PROMISE * self.largest_shortfall - tolerance)
+                self.episodes, self.shortfalls, self.squares = 0, 0.0, 0.0
+                self.paused_until = SHORT_PAUSE * self.steps
             return
         self.episodes += 1
         self.shortfalls += shortfall

@@ -5,20 +5,22 @@ import pytest
 from bmdp_agents import TabularAgent
 from bmdp_agents.learners.frontier import FrontierLearner
 from bmdp_agents.protocols import Episode, TabularSpec
-from bmdp_gym import BlockMDPEnv, LatentMDP, planning
-from bmdp_gym.emissions import Latent
+from bmdp_gym import LatentMDP, planning
 from bmdp_gym.tasks.diabolical import diabolical_lock
+from tests.agents.learners.playing import agent_on, play, shortfall
 
 
-def shortfall(agent, mdp):
-    """The share of the way from the uniform policy to the optimum that is still to go."""
-    policy = [[agent.learner.greedy(h, s) for s in range(mdp.n_states)] for h in range(mdp.horizon)]
-    best = planning.optimal_value(mdp)
-    return (best - planning.policy_value(mdp, policy)) / (best - planning.uniform_value(mdp))
+def task(name, **options):
+    return gym.make(f"BMDP-{name}-v0", **options).unwrapped.mdp
 
 
-def agent_on(mdp, seed=0):
-    return TabularAgent(BlockMDPEnv(mdp, Latent(mdp.n_states)), seed=seed)
+def learner_for(mdp, max_return=None, **options):
+    spec = TabularSpec(mdp.n_states, mdp.n_actions, mdp.horizon, max_return=max_return)
+    return FrontierLearner(spec, np.random.default_rng(0), **options)
+
+
+def actions_of(episodes):
+    return [episode.actions.tolist() for episode in episodes]
 
 
 def two_roads(horizon, scale=1.0, shift=0.0):
@@ -64,3 +66,79 @@ def test_it_walks_the_cliff_by_the_shortest_way():
 def test_a_stationary_task_needs_a_discount_below_one():
     with pytest.raises(ValueError, match="discount"):
         FrontierLearner(TabularSpec(2, 2, None, 1.0), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("name", ["Lock", "Random", "RiverSwim", "DeepSea"])
+def test_a_shift_or_a_scale_of_the_rewards_changes_no_action(name):
+    mdp = task(name, horizon=8)
+    plain = actions_of(play(learner_for(mdp), mdp, 80))
+    for scale, shift in (1e-9, 0), (1e9, 0), (3, -7):
+        assert actions_of(play(learner_for(mdp), mdp, 80, pay=lambda r, a=scale, b=shift: a * r + b)) == plain
+
+
+@pytest.mark.parametrize("shift", [1e9, -1e9])
+@pytest.mark.parametrize("name", ["Lock", "RiverSwim", "DeepSea"])
+def test_an_agent_learns_under_a_huge_shift(name, shift):
+    env = gym.make(f"BMDP-{name}-v0", emission="latent")
+    agent = TabularAgent(gym.wrappers.TransformReward(env, lambda reward: reward + shift), seed=0)
+    assert shortfall(agent.learn(episodes=150), env.unwrapped.mdp) < 0.05
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("Lock", 100), ("RiverSwim", 100), ("DeepSea", 100)])
+def test_training_soon_loses_next_to_nothing(name, episodes):
+    mdp = task(name)
+    q = planning.optimal_q(mdp)
+    gaps, levels = q.max(axis=2, keepdims=True) - q, np.arange(mdp.horizon)
+    late = play(learner_for(mdp), mdp, episodes + 200)[episodes:]
+    lost = np.mean([gaps[levels, episode.states[:-1], episode.actions].sum() for episode in late])
+    assert lost < 0.05 * planning.optimal_value(mdp)
+
+
+def test_exploring_stops_once_max_return_is_reached():
+    mdp = diabolical_lock(5)
+    failures = {}
+    for max_return in None, 1.0:
+        returns = np.array([each.rewards.sum() for each in play(learner_for(mdp, max_return), mdp, 300)])
+        failures[max_return] = (returns[returns.argmax() :] < 1).sum()
+        assert returns[-50:].mean() > 0.95
+    assert failures[1.0] < failures[None] / 2
+
+
+def test_a_lucky_episode_at_max_return_does_not_end_exploring():
+    """Action 0 pays 1 half the time, and a chain of actions 1 and 2 always does."""
+    roads = two_roads(8)
+    rewards, chances = np.zeros((8, 2, 3)), np.ones((8, 2, 3))
+    rewards[0, 0, 0] = rewards[-1, 0, 2] = 1
+    chances[0, 0, 0] = 0.5
+    mdp = LatentMDP([1, 0], roads.transitions, rewards, reward_probability=chances)
+    assert shortfall(agent_on(mdp, max_return=1).learn(episodes=300), mdp) == pytest.approx(0)
+
+
+def test_max_return_must_be_finite():
+    with pytest.raises(ValueError, match="max_return"):
+        learner_for(two_roads(2), np.nan)
+
+
+@pytest.mark.parametrize("name", ["Lock", "DiabolicalLock", "DeepSea"])
+def test_without_rewards_every_reachable_state_and_action_is_tried(name):
+    mdp = task(name, horizon=6)
+    played = play(learner := learner_for(mdp, reward_free=True), mdp, 250)
+    tried = np.zeros((mdp.horizon, mdp.n_states, mdp.n_actions), bool)
+    for episode in played:
+        tried[range(mdp.horizon), episode.states[:-1], episode.actions] = True
+    assert (tried.all(axis=2) == planning.reachable_states(mdp)[:-1]).all()
+    assert actions_of(play(learner_for(mdp, reward_free=True), mdp, 250, pay=np.negative)) == actions_of(
+        played
+    )
+    policy = [[learner.greedy(h, s) for s in range(mdp.n_states)] for h in range(mdp.horizon)]
+    assert planning.policy_value(mdp, policy) == pytest.approx(planning.optimal_value(mdp))
+
+
+def test_relearning_forgets_the_old_labels():
+    mdp = task("Random")
+    played = play(first := learner_for(mdp), mdp, 60)
+    relabelled = learner_for(mdp)
+    play(relabelled, task("Random", instance=1), 60)
+    relabelled.relearn(played)
+    cells = list(np.ndindex(mdp.horizon, mdp.n_states))
+    assert [relabelled.greedy(*cell) for cell in cells] == [first.greedy(*cell) for cell in cells]
