@@ -19,7 +19,7 @@ HORIZON = 10
 BUDGET = 10_240  # steps: 40 rollouts
 CHECKPOINT = 1_024
 BONUS = 1.0
-RND_WEIGHTS = 0.1, 0.5, 2.0
+RND_WEIGHTS = 0.1, 0.5
 
 
 @dataclass
@@ -63,7 +63,8 @@ def with_bonus() -> None:
             env = DecodeObservation(_lock(seed), bonus=BONUS, keep_observation=keep_observation, seed=seed)
             agent = DeepAgent(env, "PPO", seed=seed)
             needed.append(steps_to_solve(agent, env))
-            agent.learn(BUDGET - agent.model.num_timesteps)
+            if not keep_observation:  # so that a slow growth of labels would show
+                agent.learn(BUDGET - agent.model.num_timesteps)
             labels.append(f"{env.n_labels / reachable_states(env.unwrapped.mdp).sum():.2f}")
         _print_solved(f"PPO with the bonus, {keep_observation=}", needed, ", ".join(labels))
 

@@ -49,7 +49,8 @@ def draw_graph(model: "LearnedModel", states: list[int]) -> Figure:
     figure = Figure((max(size[0], 6), size[1]), layout="constrained")
     axes = figure.add_subplot(title=title + ("; a column is a level" if by_level else ""))
     _draw(axes, graph, places, 0 if by_level else 0.15)
-    figure.legend(handles=_key(graph), loc="outside lower center", ncols=4, frameon=False)
+    columns = 4 if size[0] > 8 else 3
+    figure.legend(handles=_key(graph), loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     return figure
 
 
