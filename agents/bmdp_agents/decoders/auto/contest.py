@@ -15,7 +15,7 @@ from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit, Search
 from bmdp_agents.decoders.auto.space import LINGERING, Sample
 from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
-from bmdp_agents.decoders.auto.starts import STARTS
+from bmdp_agents.decoders.auto.starts import STARTS, near_rows
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.verdict import doubt
 from bmdp_agents.protocols import Array, Experience
@@ -97,6 +97,8 @@ class Contest:
             return self._in_subspaces(model.view.components(self.observations))
         if model.view.landmarks is not None:
             sample = self._lifted(views.kernel_view(sample.view, sample.rows, clusters, self.rng))
+        elif model.view.is_brisk:
+            sample = self._brisk(states) or sample
         return self.search.settle(sample, clusters, states, model.eager, WARM_ROUNDS)
 
     def best(self, held: Fit | Cover | None, thorough: bool) -> Fit | Cover:
@@ -117,32 +119,44 @@ class Contest:
         sample, settle, steps = self.sample, self.search.settle, self.sample.steps
         has_history = "dynamics" not in self.without and steps.episodes.max() + 1 >= LEAST_EPISODES
         starts = STARTS[: 2 + int(has_history and steps.levels.any())]
-        starts = starts if thorough else (starts[self.rng.integers(len(starts))],)
+        builds_up = has_history
+        if not thorough:
+            turn = self.rng.integers(len(starts) + has_history)
+            starts = starts[turn : turn + 1]
+            builds_up &= not starts or held is None or not held.is_firm
         fits = [settle(sample, start(sample), None, True, EAGER_ROUNDS) for start in starts]
-        if (held is None or held.sample.view.mixture is None) and views.lie_in_subspaces(
-            sample.rows, self.rng
+        if (thorough or held is None or not held.is_firm) and (brisk := self._brisk(0 * steps.levels)):
+            fits.insert(0, settle(brisk, near_rows(brisk), None, True, EAGER_ROUNDS))
+        if (
+            thorough
+            and (held is None or held.sample.view.mixture is None)
+            and views.lie_in_subspaces(sample.rows, self.rng)
         ):
             fits.append(self._in_subspaces(None))
-        if has_history:
+        if builds_up:
             fits.append(cautious := settle(sample, 0 * steps.levels, None, False, CAUTIOUS_ROUNDS))
             for fit in filter(None, [cautious, held]):
                 if not fit.eager and fit.sample is sample and fit.joined.max() > 0:
                     fits.append(settle(sample, fit.clusters, fit.states, True, EAGER_ROUNDS))
         fits = [held, *fits] if held else fits
-        if has_history and (eager := winner([fit for fit in fits if fit.eager])).is_rough:
+        eagers = [fit for fit in fits if fit.eager]
+        if builds_up and eagers and (eager := winner(eagers)).is_rough and (thorough or not eager.is_firm):
             fits.append(settle(eager.sample, eager.clusters, eager.states, False, EAGER_ROUNDS))
         self.fits, best = fits, winner(fits)
         suits_kernel = best.sample is sample and best.is_rough and best.space.persistence < LINGERING
-        if (
-            suits_kernel
-            and has_history
-            and "kernel" not in self.without
-            and best.joined.max() < KERNEL_STATES
-        ):
+        if suits_kernel and builds_up and "kernel" not in self.without and best.joined.max() < KERNEL_STATES:
             lifted = self._lifted(views.kernel_view(sample.view, sample.rows, best.clusters, self.rng))
             fits.append(settle(lifted, best.states, best.states, False, WARM_ROUNDS + 1))
             best = winner([best, fits[-1]])
         return best
+
+    def _brisk(self, labels: Array) -> Sample | None:
+        view = views.brisk_view(self.sample.view, self.sample.rows, self.steps, labels)
+        if view is None or "directions" in self.without:
+            return None
+        sample = Sample(view, self.observations, self.steps)
+        sample.shows_level = self.shows_level
+        return sample
 
     def _lifted(self, view: views.View) -> Sample:
         sample = Sample(view, self.observations, self.steps)
@@ -179,6 +193,6 @@ def _credit(fit: Fit | Cover) -> float:
     if not fit.eager:
         return credit
     blur = float(fit.is_rough) if isinstance(fit, Cover) else min(1.0, fit.overlap / BLURRED)
-    # Rare states are real long before the dynamics can show it. In a blur, accidents seem to explain a little.
+    # Rare states are real long before the dynamics can show it. In a blur, accidents seem to be too.
     gain = GEOMETRY + 2 * np.log(max(1, count_recurring(steps, states))) - entropy(states, 0 * states)
     return credit + (1 - blur) * gain - (blur and blur * (GEOMETRY + ROUGH_SHARE * control(steps, states)))

@@ -24,7 +24,7 @@ def dependence(outcomes: Array, contexts: Array, given: Array) -> float:
 
 
 def excesses(outcomes: Array, contexts: Array, given: Array, shuffles: int) -> tuple[Array, Array, Array]:
-    """For each `given` group: one of its rows, its part of the dependence, and that part's chance variance."""
+    """For each `given` group: one of its rows, its part of the dependence, and that part's variance."""
     seen = np.flatnonzero((outcomes != NONE) & (contexts != NONE) & (given != NONE))
     if not len(seen):
         return seen, np.zeros(0), np.zeros(0)
@@ -36,9 +36,8 @@ def excesses(outcomes: Array, contexts: Array, given: Array, shuffles: int) -> t
         cells = combine(contexts, values)
         return np.bincount(given, np.log(group_sizes(cells))[cells])
 
-    chance = np.array(
-        [concentration(outcomes[np.argsort(given + rng.random(len(seen)))]) for _ in range(shuffles)]
-    )
+    orders = (np.argsort(given + rng.random(len(seen))) for _ in range(shuffles))
+    chance = np.array([concentration(outcomes[order]) for order in orders])
     variances = chance.var(0, ddof=1) * (1 + 1 / shuffles)
     return seen[np.cumsum(group_sizes(given)) - 1], concentration(outcomes) - chance.mean(0), variances
 

@@ -122,8 +122,9 @@ class AutoDecoder:
         if held and not due:
             return held
         fit = contest.best(held, thorough=held is None or not self.clean)
-        proven = held and self.clean and not fit.is_rough and agreement(fit.states, held.states) > 0.9
-        self._pause = min(self._pause * LEAST_PAUSE, LONGEST_PAUSE) if proven else LEAST_PAUSE
+        proven = held and self.clean and agreement(fit.states, held.states) > 0.9
+        longest = LONGEST_PAUSE if fit.is_firm else LEAST_PAUSE**2
+        self._pause = min(self._pause * LEAST_PAUSE, longest) if proven else LEAST_PAUSE
         self._next_contest = int(self._pause * self._rows_seen)
         return fit
 

@@ -21,6 +21,7 @@ CLASH = 3.0  # a sighting beside another marker cancels this many on its own
 SHOWN = 0.45  # a marker is seen if more than this share of it is on, so it may be half hidden
 OWNED = 0.6  # a marker's features are on in this share of its rows, and its rows have this share of them
 LEAST_MEMORY = 0.2  # the share of a state's entropy that the one before must explain
+ROWS_TO_JUDGE = 8  # for each state, before that can be told
 SEEDS = 2  # from each of two tests
 
 
@@ -83,11 +84,13 @@ class Cover:
     states: Array
     shares: Array
 
-    eager = True
+    eager = is_firm = True
 
     @cached_property
     def is_rough(self) -> bool:
         """Whether a state says little of the next. So it is with phrasings, of which each text shows one."""
+        if len(self.states) < ROWS_TO_JUDGE * (self.states.max() + 1):
+            return False
         foreseen = dependence(self.steps.following(self.states), self.states, 0 * self.states)
         return foreseen <= LEAST_MEMORY * len(self.states) * entropy(self.states, 0 * self.states)
 

@@ -25,6 +25,7 @@ from bmdp_agents.decoders.auto.trials import split_by_trial
 from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
+SHATTERED = 0.7  # with so many clusters for each row, no noise is left to estimate
 ROUGH_OVERLAP = 0.002  # over a horizon of ten, a higher error loses more than a fiftieth of the return
 
 
@@ -61,6 +62,11 @@ class Fit:
         return float(np.mean(special.expit(-margins / 2) * (sizes[clusters] > 1)))
 
     @property
+    def is_firm(self) -> bool:
+        """Whether geometry alone keeps the clusters apart."""
+        return self.eager and self.overlap <= ROUGH_OVERLAP
+
+    @property
     def is_rough(self) -> bool:
         """Whether the clusters are far from separate Gaussians, so that distances say little alone."""
         return self.space.freedom < self.space.dimension / 3 or self.overlap > ROUGH_OVERLAP
@@ -93,6 +99,8 @@ class Search:
             clusters = self._regroup(sample, space, clusters, described, eager, fresh and remaining > 0)
             described = clusters if states is None else compact(majority(states, clusters)[clusters])
             fresh = False
+            if start.min() != NONE and min(start.max(), clusters.max()) > SHATTERED * len(clusters):
+                break
             if not remaining or start.min() == NONE or agreement(compact(start), clusters) < STEADY:
                 continue  # the noise is still far off, and so would any split be
             if settled is not None and _alike(settled, clusters):

@@ -13,6 +13,7 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_norms,
 )
 from bmdp_agents.decoders.auto.pictures import frames_of, pooler
+from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.mixtures import Mixture, choose_family, fit_mixture
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
@@ -21,6 +22,7 @@ MOST_FEATURES = 768  # a fit costs their cube
 WILD = 30.0  # a value this many times farther from the median than whole rows are is no measurement
 MOST_CODES = 8
 LEAST_TELLING = 32
+MOST_KEPT = 0.85  # of the columns; leaving out fewer is not worth a fit
 LANDMARKS = 300
 KERNEL_WIDTH = 0.5  # of the median squared distance
 INDICATED = 0.7  # of a column's variance, and of the levels
@@ -41,6 +43,7 @@ class View:
     scales: Array | None = None  # [columns] the kernel's width along each
     codes: tuple[Array, Array] | None = None  # places among the columns, and a value whose indicator is added
     mixture: Mixture | None = None  # for the one-hot of its component
+    is_brisk: bool = False  # whether lingering columns were left out
 
     _unsaved = ("_poolers",)
 
@@ -153,6 +156,22 @@ def _screened(view: View, rows: Array) -> View:
     count = np.clip(np.count_nonzero(scores > 3 * np.median(scores)), LEAST_TELLING, MOST_FEATURES)
     kept = np.sort(np.argsort(-scores, kind="stable")[:count])
     return replace(view, columns=view.columns[kept], centre=view.centre[kept])
+
+
+def brisk_view(view: View, rows: Array, steps: Steps, labels: Array) -> View | None:
+    """Without the columns that linger and that the labels do not explain, if there are many such.
+
+    A slow nuisance takes many episodes to show all its directions, but only a few to show its columns.
+    """
+    rows = rows[:, : len(view.columns)]
+    variances = rows.var(0)
+    changes = ((rows[steps.taken] - rows[steps.after[steps.taken]]) ** 2).sum(0) / max(len(steps.taken), 1)
+    unexplained = (rows - group_means(rows, labels)[labels]).var(0) > variances / 2
+    kept = ~((changes < variances) & unexplained)  # that is, a correlation over 1/2 between steps
+    if not kept.any() or kept.mean() > MOST_KEPT or not len(steps.taken):
+        return None
+    view = replace(view, columns=view.columns[kept], centre=view.centre[kept], codes=None, is_brisk=True)
+    return view if view.shape else replace(view, codes=_codes(rows[:: 1 + len(rows) // 500, kept]))
 
 
 def quieting_scales(rows: Array, labels: Array) -> Array:
