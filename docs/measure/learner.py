@@ -21,14 +21,14 @@ from docs.measure.playing import Player
 
 REGRET_EPISODES = 2000
 TUNING_SEEDS = range(1000, 1005)
-CONFIDENCES, PRIOR_WEIGHTS = (0.0003, 0.003, 0.02, 0.06), (0.003, 0.03, 0.3)
+CONFIDENCES, PRIOR_WEIGHTS = (0.0003, 0.003, 0.02, 0.06, 0.15), (0.0003, 0.003, 0.03, 0.3)
 # The best of each grid, as `tuning` prints them.
 TUNED = {
-    "Lock": (0.003, 0.03),
-    "DeepSea": (0.003, 0.03),
-    "RiverSwim": (0.003, 0.03),
-    "Random": (0.003, 0.03),
-    "FrozenLake": (0.02, 0.03),
+    "Lock": (0.0003, 0.0003),
+    "DeepSea": (0.0003, 0.003),
+    "RiverSwim": (0.0003, 0.003),
+    "Random": (0.0003, 0.003),
+    "FrozenLake": (0.06, 0.03),
 }
 LOOK_EVERY = 1.2  # a large task's policy is scored whenever the episodes have grown by this factor
 
@@ -53,7 +53,7 @@ def ucbvi(name: str, confidence: float) -> LearnerFactory:
 
 
 def tuning() -> None:
-    """The mean regret of each setting. PSRL is slow and far behind, so it gets two seeds."""
+    """The mean regret of each setting. PSRL is slow, so it gets two seeds."""
     print_head("task", *(f"UCBVI {c}" for c in CONFIDENCES), *(f"PSRL {w}" for w in PRIOR_WEIGHTS))
     for name in TUNED:
         runs = [regrets(name, ucbvi(name, c), TUNING_SEEDS) for c in CONFIDENCES]
@@ -113,7 +113,8 @@ def noisy_lake() -> None:
     for seed in range(20):
         env = EmitObservation(gym.make("FrozenLake-v1"), instance=seed)
         agent = DecodingAgent(env, seed=seed).learn(episodes=1500)
-        shown = np.array([env.observation(state) for state in np.arange(mdp.n_states).repeat(200)])
+        states, rng = np.arange(mdp.n_states).repeat(200), np.random.default_rng(seed)
+        shown, _ = env.emission.sample(states, 0 * states, env.emission.initial(len(states), rng), rng)
         actions = agent.predict(shown, deterministic=True)[0].reshape(mdp.n_states, -1)
         values.append(planning.policy_value(mdp, np.eye(mdp.n_actions)[actions].mean(axis=1)))
     print_values("4×4, noisy vectors", values, 0.65)
