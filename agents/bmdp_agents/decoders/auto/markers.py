@@ -17,12 +17,12 @@ from bmdp_agents.protocols import NONE, Array
 from bmdp_agents.saving.schema import saved
 
 MOST_MARKERS = 2_048
-CLASH = 3.0  # a sighting beside another marker cancels this many on its own
+CLASH = 4.0  # a sighting beside another marker cancels this many that were expected and did not come
 SHOWN = 0.45  # a marker is seen if more than this share of it is on, so it may be half hidden
 OWNED = 0.6  # a marker's features are on in this share of its rows, and its rows have this share of them
 LEAST_MEMORY = 0.2  # the share of a state's entropy that the one before must explain
 ROWS_TO_JUDGE = 8  # for each state, before that can be told
-SEEDS = 2  # from each of two tests
+SEEDS = 2  # from each of three tests
 
 
 @saved("auto-markers", "indicator weights nuisance joined")
@@ -103,7 +103,7 @@ class Cover:
 
 
 def seeds(bits: Array, steps: Steps) -> list[int]:
-    """Features that are likely to be markers: those that actions switch, and those of first observations."""
+    """Features that are likely to be markers: those that actions switch, or that starts have or lack."""
     bits, before = bits.astype(np.float32), steps.taken
     here, there, actions = bits[before], bits[steps.after[before]], steps.actions[before]
     steered, tries = np.zeros(bits.shape[1]), np.ones((len(before), 1), np.float32)
@@ -112,7 +112,9 @@ def seeds(bits: Array, steps: Steps) -> list[int]:
         steered = _deviance(stays, on) + _deviance(arrives - stays, n - on)
     firsts = (steps.before == NONE) & (steps.levels == 0)
     leading = _deviance(group_sums(bits, 1 * firsts, size=2), np.bincount(firsts, minlength=2)[:, None])
-    return list(dict.fromkeys(np.argsort(-np.array([steered, leading]))[:, :SEEDS].T.ravel().tolist()))
+    rarer = bits[firsts].sum(0) < firsts.sum() * bits.mean(0)
+    tests = np.array([steered, leading * ~rarer, leading * rarer])
+    return list(dict.fromkeys(np.argsort(-tests)[:, :SEEDS].T.ravel().tolist()))
 
 
 def _deviance(successes: Array, tries: Array) -> Array:
@@ -130,7 +132,8 @@ def find_markers(indicator: Indicator, bits: Array, steps: Steps, seed: int) -> 
     on = bits[:, columns].astype(np.float32)
     # Sightings within one episode are worth less, since a nuisance lingers.
     sightings = on / np.sqrt(np.maximum(group_sums(on, steps.episodes), 1))[steps.episodes]
-    scores, totals = sightings.sum(0), on.sum(0)
+    attested, totals = sightings.sum(0), on.sum(0)
+    scores, credits = attested, np.zeros(len(columns))
     free, free_totals, found = np.ones(len(on), bool), totals.copy(), []
     best = int(np.searchsorted(columns, seed))
     while free_totals[best] > 0 and (scores[best] > 0 or not found) and len(found) < MOST_MARKERS:
@@ -143,7 +146,9 @@ def find_markers(indicator: Indicator, bits: Array, steps: Steps, seed: int) -> 
         found.append(marker)
         free[rows] = False
         free_totals -= on[rows].sum(0)
-        scores += _foreseen(on, steps, rows, free) - (1 + CLASH) * sightings[rows].sum(0)
+        credits += _foreseen(on, steps, rows, free) * (free_totals / np.maximum(totals, 1)) ** 4
+        credits -= CLASH * sightings[rows].sum(0)
+        scores = credits + attested * (1 - free.mean())  # the clashes that a nuisance would have had
         best = int(np.where(free_totals > 0, scores, -np.inf).argmax())
     features = np.zeros((len(found), bits.shape[1]), bool)
     features[:, columns] = np.array(found, bool).reshape(len(found), len(columns))

@@ -12,6 +12,7 @@ from bmdp_agents.saving.schema import saved
 RIDGES = np.append(np.geomspace(1e-4, 10, 11), 1e4)  # against columns of variance 1; the last means "round"
 LEAST_VARIANCE = 1e-6  # of a column's whole variance; float32 resolves no less
 MOST_RANK = 1024  # bounds the eigenproblem of very wide rows
+LEAST_LEFT = 2e-3  # of 1 − leverage; below it, rounding hides how badly a ridge does on a new row
 JUDGED_ROWS = 400  # enough to choose one of a dozen ridges
 
 
@@ -107,6 +108,7 @@ def _best_ridge(squares: Array, rest: Array, variances: Array, freedom: float, d
     left = np.maximum(1 - distances / freedom, 1e-4)
     volume = np.log(widened).sum(0) + (dimension - len(variances)) * np.log(RIDGES)
     losses = volume + (np.log(left) + dimension * np.log(distances / left + 1e-12)).mean(0)
+    losses[np.median(left, axis=0) < LEAST_LEFT] = np.inf
     return float(RIDGES[::-1][losses[::-1].round(2).argmin()])
 
 

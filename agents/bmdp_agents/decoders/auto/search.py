@@ -99,7 +99,7 @@ class Search:
             clusters = self._regroup(sample, space, clusters, described, eager, fresh and remaining > 0)
             described = clusters if states is None else compact(majority(states, clusters)[clusters])
             fresh = False
-            if start.min() != NONE and min(start.max(), clusters.max()) > SHATTERED * len(clusters):
+            if _is_shattered(clusters):
                 break
             if not remaining or start.min() == NONE or agreement(compact(start), clusters) < STEADY:
                 continue  # the noise is still far off, and so would any split be
@@ -135,9 +135,13 @@ class Search:
                 way_in = steps.previous(combine(states, steps.actions, steps.levels))
                 guides = [steps.previous(states), way_in, combine(steps.following(states), steps.rewards)]
         assigned = assign(space, clusters, eager, guides)
-        if assigned.max() > clusters.max():
+        if clusters.max() < assigned.max() and not _is_shattered(assigned):
             return merge(space, sample.without_copies(assigned))[sample.originals]
         return assigned
+
+
+def _is_shattered(clusters: Array) -> bool:
+    return bool(clusters.max() > max(SHATTERED * len(clusters), 100))
 
 
 def _alike(clusters: Array, others: Array) -> bool:

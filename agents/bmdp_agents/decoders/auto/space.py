@@ -72,18 +72,22 @@ class Space:
     def __init__(self, sample: Sample, clusters: Array, round_only: bool = False) -> None:
         self.steps, self.originals = steps, _ = sample.steps, sample.originals
         clusters = sample.without_copies(clusters)
-        cells = combine(clusters, steps.levels) if sample.shows_level else clusters
+        cells, by_level = _cells(clusters, steps.levels if sample.shows_level else None)
         sizes = np.append(group_sizes(cells), 0)[cells]
-        if (sizes > 1).sum() < 2:
-            cells, sizes = np.zeros(len(steps), np.int64), np.full(len(steps), len(steps))
         fitted = np.flatnonzero(sizes > 1)
         inflation = (sizes[fitted] / (sizes[fitted] - 1)).astype(np.float32)
-        residuals = sample.rows[fitted] - group_means(sample.rows, cells)[cells[fitted]]
+
+        def residuals_of(rows: Array) -> Array:
+            if by_level:
+                rows = _less_level_means(rows, steps.levels)
+            return rows[fitted] - group_means(rows, cells)[cells[fitted]]
+
+        residuals = residuals_of(sample.rows)
         self.whitener, leverages, self.dimension = fit_whitener(
             residuals, inflation, sample.floors, round_only or sample.round_only
         )
         self.rows = self.whitener.apply(sample.rows)
-        residuals = self.rows[fitted] - group_means(self.rows, cells)[cells[fitted]]
+        residuals = residuals_of(self.rows)
         stretch = 1 / np.sqrt(1 - leverages)
         self.rows[fitted] += (stretch - 1)[:, None] * residuals
         self.rows = self.rows[sample.originals]
@@ -110,6 +114,23 @@ class Space:
         members = clusters != NONE
         companions = np.bincount(clusters[members], (group_sizes(visits)[visits] - 1)[members], len(sizes))
         return sizes**2 / np.maximum(sizes + self.persistence * companions, 1)
+
+
+def _cells(clusters: Array, levels: Array | None) -> tuple[Array, bool]:
+    """Groups of rows that differ by noise alone, and whether each level's mean must first be taken off."""
+    n_grouped = len(clusters) - np.count_nonzero(np.append(group_sizes(clusters), 0)[clusters] < 2)
+    if n_grouped < 2:
+        return np.zeros(len(clusters), np.int64), False
+    if levels is None:
+        return clusters, False
+    cells = combine(clusters, levels)
+    sizes = group_sizes(cells)
+    return (cells, False) if sizes[sizes > 1].sum() >= n_grouped / 3 else (clusters, True)
+
+
+def _less_level_means(rows: Array, levels: Array) -> Array:
+    sizes = group_sizes(levels)[levels, None]
+    return (rows - group_means(rows, levels)[levels]) * np.sqrt(sizes / np.maximum(sizes - 1, 1), dtype="f")
 
 
 def _tail_freedom(distances: Array, dimension: int) -> float:
