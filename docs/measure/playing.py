@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -21,40 +20,28 @@ class Player:
         factory: Makes the learner.
         seed: Of the learner and of the task's chance.
         stationary: Hide the horizon, which then is a time limit, and end episodes in terminal states.
-        mislabelled: The chance that the learner is shown a state drawn at random.
-        splits: The number of labels for each state, one of which is drawn at each step.
-        **known: Further fields of the `TabularSpec`.
     """
 
-    def __init__(
-        self,
-        mdp: LatentMDP,
-        factory: LearnerFactory,
-        seed: int,
-        stationary: bool = False,
-        mislabelled: float = 0.0,
-        splits: int = 1,
-        **known: Any,
-    ) -> None:
-        self.mdp, self.stationary, self.mislabelled, self.splits = mdp, stationary, mislabelled, splits
+    def __init__(self, mdp: LatentMDP, factory: LearnerFactory, seed: int, stationary: bool = False) -> None:
+        self.mdp, self.stationary = mdp, stationary
         self.rng, own = np.random.default_rng(seed).spawn(2)
         timing = (None, DISCOUNT) if stationary else (mdp.horizon, 1.0)
-        self.learner = factory(TabularSpec(mdp.n_states * splits, mdp.n_actions, *timing, **known), own)
+        self.learner = factory(TabularSpec(mdp.n_states, mdp.n_actions, *timing), own)
         self.reachable = planning.reachable_states(mdp)[:-1]
 
     def episodes(self) -> Iterator[tuple[list[int], list[int]]]:
-        """The true states and the actions of each episode, once the learner has had it."""
+        """The states and the actions of each episode, once the learner has had it."""
         mdp, learner, rng, stationary = self.mdp, self.learner, self.rng, self.stationary
         ends = (mdp.terminal & stationary).tolist()
         while True:
             states, actions, rewards, given = mdp.sample_initial(1, rng).tolist(), [], [], 0
-            labels = [self._label(states[0])]
             for level, (move, coin) in enumerate(rng.random((mdp.horizon, 2)).tolist()):
-                actions.append(learner.act(0 if stationary else level, labels[-1]))
+                actions.append(learner.act(0 if stationary else level, states[-1]))
                 state, reward = mdp.sample_one(level, states[-1], actions[-1], move, coin, rng)
-                states.append(state), labels.append(self._label(state)), rewards.append(reward)
+                states.append(state)
+                rewards.append(reward)
                 if ends[state] or level + 1 == mdp.horizon or (stationary and level + 1 - given == SEGMENT):
-                    columns = (np.array(column[given:]) for column in (labels, actions, rewards))
+                    columns = (np.array(column[given:]) for column in (states, actions, rewards))
                     learner.update(Episode(*columns, ends[state] or not stationary))
                     given = level + 1
                 if ends[state]:
@@ -62,13 +49,11 @@ class Player:
             yield states[:-1], actions
 
     def value(self) -> float:
-        """The greedy policy's expected return, when no state is mislabelled."""
+        """The greedy policy's expected return."""
         mdp, greedy = self.mdp, self.learner.greedy
         levels, states = self.reachable.nonzero()
-        policy, shown = np.zeros((*self.reachable.shape, mdp.n_actions)), levels * (not self.stationary)
-        for labels in np.arange(self.splits)[:, None] + states * self.splits:
-            policy[levels, states, list(map(greedy, shown.tolist(), labels.tolist()))] += 1 / self.splits
-        policy[~self.reachable, 0] = 1
+        policy, shown = np.zeros(self.reachable.shape, int), levels * (not self.stationary)
+        policy[levels, states] = list(map(greedy, shown.tolist(), states.tolist()))
         return planning.policy_value(mdp, policy)
 
     def value_after(self, episodes: int) -> float:
@@ -92,8 +77,3 @@ class Player:
             if first_solved(values[-3:], threshold) is not None:
                 return schedule[len(values) - 3]
         return np.inf
-
-    def _label(self, state: int) -> int:
-        if self.mislabelled and self.rng.random() < self.mislabelled:
-            state = int(self.rng.integers(self.mdp.n_states))
-        return state if self.splits == 1 else state * self.splits + int(self.rng.random() * self.splits)
