@@ -85,12 +85,12 @@ class Contest:
         joined = self.search.joined(self.steps, clusters, clusters)
         markers.joined[:] = joined.max() + 1
         markers.joined[found] = joined[clusters]
-        return Cover(self.steps, markers, clusters, joined[clusters], markers.shares(bits))
+        return Cover(self.steps, markers, clusters, joined[clusters], bits)
 
     def resume(self, model: Model | Markers) -> Fit | Cover | None:
         """Go on from a model's clusters, in the kind of view that it has."""
         if isinstance(model, Markers):
-            return self._cover(model.indicator, self._bits(model.indicator), model.weights[0].argmax())
+            return self._cover(model.indicator, self._bits(model.indicator), model.seed)
         clusters = model.clusters(self.observations, self.sample.steps.levels)
         sample, states = self.sample, model.joined[clusters]
         if model.view.mixture is not None:

@@ -25,23 +25,23 @@ ROWS_TO_JUDGE = 8  # for each state, before that can be told
 SEEDS = 2  # from each of three tests
 
 
-@saved("auto-markers", "indicator weights nuisance joined")
+@saved("auto-markers", "indicator weights nuisance joined seed")
 class Markers:
     """Decodes by the marker that is most fully on. Cluster 0 holds the observations that show none."""
 
     eager = True
 
-    def __init__(self, indicator: Indicator, features: Array, nuisance: Array) -> None:
+    def __init__(self, indicator: Indicator, features: Array, nuisance: Array, seed: int) -> None:
         self.indicator, self.nuisance = indicator, nuisance  # [features] those seen before
         self.weights = (features / features.sum(1, keepdims=True)).astype(np.float32)  # [markers, features]
-        self.joined = np.arange(len(features) + 1)
+        self.joined, self.seed = np.arange(len(features) + 1), seed
 
     @property
     def n_states(self) -> int:
         return int(self.joined.max()) + 1
 
     def shares(self, bits: Array) -> Array:
-        """[n, clusters]; a tie goes to the marker that was found first."""
+        """[n, clusters]; a tie goes to the earlier marker."""
         shares = np.full((len(bits), len(self.joined)), SHOWN, np.float32)
         shares[:, 1:] = bits @ self.weights.T - np.arange(len(self.weights)) * 1e-5
         return shares
@@ -82,7 +82,7 @@ class Cover:
     markers: Markers
     clusters: Array
     states: Array
-    shares: Array
+    bits: Array
 
     eager = is_firm = True
 
@@ -97,9 +97,10 @@ class Cover:
     @cached_property
     def overlap(self) -> float:
         """The share of rows that show the markers of two states, both common, equally well."""
-        chosen, joined = self.shares.argmax(1), self.markers.joined
+        shares, joined = self.markers.shares(self.bits), self.markers.joined
+        chosen = shares.argmax(1)
         rivals = (np.bincount(chosen, minlength=len(joined)) > 10) & (joined != joined[chosen, None])
-        return float(((self.shares * rivals).max(1) > self.shares.max(1) - 0.03).mean())
+        return float(((shares * rivals).max(1) > shares.max(1) - 0.03).mean())
 
 
 def seeds(bits: Array, steps: Steps) -> list[int]:
@@ -152,7 +153,10 @@ def find_markers(indicator: Indicator, bits: Array, steps: Steps, seed: int) -> 
         best = int(np.where(free_totals > 0, scores, -np.inf).argmax())
     features = np.zeros((len(found), bits.shape[1]), bool)
     features[:, columns] = np.array(found, bool).reshape(len(found), len(columns))
-    return Markers(indicator, features, bits[~free].any(0) | (bits.sum(0) > len(bits) / 2))
+    # Of two markers that are on together, the one that is so more often is the one that leaks.
+    shown = on @ features[:, columns].T > SHOWN * features.sum(1)
+    order = np.argsort((shown[shown.sum(1) > 1].sum(0) + 1) / np.log(2 + shown.sum(0)), kind="stable")
+    return Markers(indicator, features[order], bits[~free].any(0) | (bits.sum(0) > len(bits) / 2), seed)
 
 
 def _foreseen(on: Array, steps: Steps, rows: Array, free: Array) -> Array | float:

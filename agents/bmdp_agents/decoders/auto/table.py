@@ -9,11 +9,15 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.saving.schema import saved
 
 REPEATED_SHARE = 0.3  # the least share of observations that were seen before
+FEW_ROWS, MOST_INDICES = 200, 3  # until rows have had time to repeat, a few one-hots are taken at their word
 PREDICTABLE_SHARE = 0.25  # how often the same observation and action must lead to the same observation
 
 
 def is_noise_free(rows: Array, steps: Steps) -> bool:
     """Whether rows repeat, and so do their successors. Rows of a small data set only do the first."""
+    if len(rows) < FEW_ROWS and rows.min() == 0 and (rows.sum(1) == np.count_nonzero(rows, axis=1)).all():
+        if np.ptp(rows.sum(1)) == 0 and rows[0].sum() <= MOST_INDICES:
+            return True
     labels = distinct_rows(rows)
     if labels.max() >= (1 - REPEATED_SHARE) * len(labels):
         return False

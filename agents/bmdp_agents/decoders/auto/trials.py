@@ -37,7 +37,9 @@ def halves(rows: Array, clusters: Array) -> Array:
     return sides.astype(np.int64)
 
 
-def split_by_trial(steps: Steps, rows: Array, clusters: Array, states: Array) -> Array:
+def split_by_trial(
+    steps: Steps, rows: Array, clusters: Array, states: Array, deviations: float = DEVIATIONS
+) -> Array:
     """Halve each cluster whose halves differ in what follows them, or in what they follow.
 
     All levels and actions count towards one test, which is why it needs fewer episodes than any one group.
@@ -52,5 +54,5 @@ def split_by_trial(steps: Steps, rows: Array, clusters: Array, states: Array) ->
     for test in tests:
         examples, excess, variances = excesses(*test, SHUFFLES)
         excess, variances = (np.bincount(clusters[examples], each, size) for each in (excess, variances))
-        confirmed |= excess > DEVIATIONS * np.sqrt(variances + LEAST_VARIANCE)
+        confirmed |= excess > deviations * np.sqrt(variances + LEAST_VARIANCE)
     return compact(2 * clusters + sides * confirmed[clusters])

@@ -3,17 +3,19 @@
 import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import combine, group_means
-from bmdp_agents.decoders.auto.control import clock, control, dependence, liveliness, lone_share
+from bmdp_agents.decoders.auto.control import clock, control, dependence, entropy, liveliness, lone_share
 from bmdp_agents.decoders.auto.markers import Cover
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import SURPRISE
 from bmdp_agents.decoders.auto.splits import leads
 from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.trials import DEVIATIONS, split_by_trial
 from bmdp_agents.protocols import NONE, Array
 
 LEAST_CONTROL = 3.0  # nats over all steps
 TOLERANCE = 0.03  # of the rows, or in nats a step; a smaller flaw costs few episodes
 LONE_SHARE = 0.1
+LEAST_FORESEEN = 0.1  # of the next label's entropy
 
 ENCODE = "Pass `features=` to show it less of what does not matter."
 NO_EFFECT = (
@@ -49,13 +51,30 @@ def doubt(fit: Fit | Cover) -> str | None:
     explained = control(steps, states)
     if explained < LEAST_CONTROL and _coarse_control(steps, states) < LEAST_CONTROL:
         return NO_EFFECT
-    if liveliness(steps, states) + 10 * explained / len(steps) < -1:
-        return TOO_MANY
     tries = combine(states, steps.actions, clock(steps, states))
+    if liveliness(steps, states) + 10 * explained / len(steps) < -1 or _are_idle(steps, states, tries):
+        return TOO_MANY
     outcomes = combine(steps.following(states), steps.rewards)
-    if dependence(outcomes, steps.previous(states), tries) > TOLERANCE * len(steps) / 2:
+    if dependence(outcomes, steps.previous(states), tries) > SURPRISE / 2 + TOLERANCE * len(steps) / 2:
         return MEMORY
-    return HIDDEN if isinstance(fit, Fit) and _hidden_share(fit) > TOLERANCE else None
+    return HIDDEN if _hides_states(fit) else None
+
+
+def _are_idle(steps: Steps, states: Array, tries: Array) -> bool:
+    """Whether a label and an action, though often repeated, tell little of the next label."""
+    ahead, nothing = steps.following(states), 0 * states
+    if tries.max() > len(steps) / 3:
+        return False
+    return dependence(ahead, tries, nothing) < LEAST_FORESEEN * len(steps.taken) * entropy(ahead, nothing)
+
+
+def _hides_states(fit: Fit | Cover) -> bool:
+    """Whether the observations hold more that bears on the dynamics, in some group or in some half."""
+    if isinstance(fit, Fit) and _hidden_share(fit) > TOLERANCE:
+        return True
+    rows = fit.sample.evened(fit.clusters) if isinstance(fit, Fit) else fit.bits.astype(np.float32)
+    halved = split_by_trial(fit.steps, rows, fit.clusters, fit.states, 2 * DEVIATIONS)
+    return bool(halved.max() > fit.clusters.max())
 
 
 def _coarse_control(steps: Steps, states: Array) -> float:
