@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bmdp_agents.benchmark import scoring, tuning
 from bmdp_agents.benchmark.battery import battery_cells
-from bmdp_agents.benchmark.files import require_writable
 from bmdp_agents.benchmark.markup import Label
 from bmdp_agents.benchmark.runner import cell_results
 from bmdp_agents.benchmark.settings import Method, Task
 from bmdp_agents.benchmark.tables import Table
+from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.cli.sweeps import execution_of, exit_status
 
 
@@ -58,7 +58,7 @@ def _words(args: dict[str, object]) -> str:
 def score(args: Namespace) -> int:
     methods = [Method(name, dict(args.agent_set)) for name in args.agent]
     if args.record is not None:
-        require_writable(Path(args.record, "record.json").expanduser())
+        check_writable("--record", Path(args.record, "record.json"))
     results = cell_results(battery_cells(methods, args.quick), args.out, execution_of(args))
     if args.record is not None:
         scoring.write_records(results, methods, Path(args.record).expanduser(), args.quick)

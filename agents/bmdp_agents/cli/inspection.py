@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.agent import DecodingAgent
-from bmdp_agents.benchmark.files import require_writable, write_whole
+from bmdp_agents.benchmark.files import write_whole
 from bmdp_agents.cli import saved
+from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.experience.batches import parts_of
 from bmdp_agents.model.learned import LearnedModel
 
@@ -19,10 +20,7 @@ DOTS_PER_INCH = 110
 
 def inspect(args: Namespace) -> int:
     folder = Path(args.out).expanduser()
-    try:
-        require_writable(folder / "states.png")
-    except ValueError as error:
-        raise ValueError(f"--out {error}") from error
+    check_writable("--out", folder / "states.png")
     agent = DecodingAgent.load(args.file, **saved.own_parts(args))
     model = agent.model()
     model.require_steps()

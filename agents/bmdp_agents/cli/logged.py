@@ -9,16 +9,16 @@ from typing import Any
 from bmdp_agents.agent import DecodingAgent
 from bmdp_agents.base import Agent
 from bmdp_agents.benchmark.arguments import check_arguments
-from bmdp_agents.benchmark.files import require_writable
 from bmdp_agents.benchmark.settings import Task
 from bmdp_agents.benchmark.tasks import make_env, with_horizon
 from bmdp_agents.cli import saved
+from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.experience.trajectories import Trajectories
 from bmdp_agents.running.collecting import collect as collect_episodes
 
 
 def collect(args: Namespace) -> int:
-    _check_writable("--out", args.out, ".npz")
+    check_writable("--out", args.out, ".npz")
     task = with_horizon(Task(args.env, dict(args.set), saved.given_horizon(args)))
     with closing(make_env(task)) as env:
         policy = None if args.policy is None else Agent.load(args.policy, env, **saved.own_parts(args))
@@ -28,7 +28,7 @@ def collect(args: Namespace) -> int:
 
 
 def fit(args: Namespace) -> int:
-    _check_writable("--save", args.save, ".zip")
+    check_writable("--save", args.save, ".zip")
     options: dict[str, Any] = {"horizon": args.horizon or "auto", "seed": args.seed, **saved.agent_args(args)}
     check_arguments(DecodingAgent, options)
     if Path(args.save).expanduser().resolve() == Path(args.data).expanduser().resolve():
@@ -46,14 +46,6 @@ def _names_minari(data: str) -> bool:
     """A Minari id ends in its version, as in D4RL/minigrid/fourrooms-v0. A file of that name comes first."""
     on_disk = any(Path(name).expanduser().is_file() for name in (data, f"{data}.npz"))
     return not on_disk and "-v" in data and data.rpartition("-v")[2].isdecimal()
-
-
-def _check_writable(flag: str, name: str, suffix: str) -> None:
-    path = Path(name).expanduser()
-    try:
-        require_writable(path if path.suffix else Path(f"{path}{suffix}"))
-    except ValueError as error:
-        raise ValueError(f"{flag} {error}") from error
 
 
 def _print(args: Namespace, facts: dict[str, Any], sentence: str) -> int:

@@ -12,11 +12,11 @@ from bmdp_agents import diagnostics
 from bmdp_agents.base import Agent
 from bmdp_agents.benchmark.agents import sees_true_states
 from bmdp_agents.benchmark.evaluation import Evaluator
-from bmdp_agents.benchmark.files import require_writable
 from bmdp_agents.benchmark.settings import Method, Seeds, Task
 from bmdp_agents.benchmark.solved import ROUNDING, threshold_between
 from bmdp_agents.benchmark.tasks import Env, make_env
 from bmdp_agents.cli import video
+from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.diagnostics.playing import declared_horizon
 from bmdp_agents.diagnostics.states import StateNumbers, gives_true_states, show_true_states
 
@@ -42,11 +42,7 @@ def check_outputs(args: Namespace, agent: Any, setup: Setup) -> None:
             continue
         if not isinstance(agent, Agent):
             raise ValueError(f"--{flag} works with bmdp_agents' own agents, not with {type(agent).__name__}")
-        path = Path(getattr(args, flag)).expanduser()
-        try:
-            require_writable(Path(f"{path}.zip") if flag == "save" and not path.suffix else path)
-        except ValueError as error:
-            raise ValueError(f"--{flag} {error}") from error
+        check_writable(f"--{flag}", getattr(args, flag), ".zip" if flag == "save" else "")
     if getattr(args, "video", None) is not None:
         video.check_video(args.video)
     if args.plot is not None:
