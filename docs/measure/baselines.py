@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from functools import partial
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
@@ -28,7 +29,9 @@ def defaults() -> None:
         (HomerAgent, "BMDP-DiabolicalLock-v0", 10),
         (BrieeAgent, "BMDP-DiabolicalLock-v0", 6),
     ):
-        run = partial(run_one, Task(env, horizon=horizon), Method(kind), episodes=20_000, stop_when_solved=True)
+        run = partial(
+            run_one, Task(env, horizon=horizon), Method(kind), episodes=20_000, stop_when_solved=True
+        )
         runs = [run(seed=seed) for seed in SEEDS]
         episodes = "; ".join(f"{each.solved_at:,}" if each.solved else "unsolved" for each in runs)
         seconds = np.median([each.cpu_seconds for each in runs])
@@ -36,10 +39,10 @@ def defaults() -> None:
 
 
 def logged() -> None:
-    print_head("seed", "ARI on fresh random steps", "ARI on all states evenly", "CPU seconds")
-    for seed in SEEDS:
+    print_head("logged steps", "seed", "ARI on fresh random steps", "ARI on all states evenly", "CPU seconds")
+    for episodes, seed in [*product((125, 500), SEEDS), (2500, 0)]:
         env, rng = gym.make("BMDP-MultiMaze-v0", instance=seed), np.random.default_rng(seed)
-        data, start = collect(env, episodes=500, seed=seed), time.process_time()
+        data, start = collect(env, episodes=episodes, seed=seed), time.process_time()
         agent = DecodingAgent.from_data(data, decoder="inverse", seed=seed)
         seconds, batch, states, labels = time.process_time() - start, env.unwrapped.batch(200, rng), [], []
         batch.reset()
@@ -47,7 +50,8 @@ def logged() -> None:
             labels.extend(agent.decode(batch.step(rng.integers(4, size=200))[0]))
             states.extend(batch.states)
         evenly = score_representation(agent.decode, env, seed=seed).ari
-        print_row(seed, f"{adjusted_rand_score(states, labels):.3f}", f"{evenly:.3f}", f"{seconds:.0f}")
+        fresh = adjusted_rand_score(states, labels)
+        print_row(f"{data.n_steps:,}", seed, f"{fresh:.3f}", f"{evenly:.3f}", f"{seconds:.0f}")
 
 
 def field() -> None:

@@ -34,6 +34,15 @@ def test_it_keeps_the_walker_that_the_actions_move(forward_weight):
     assert adjusted_rand_score(states, decoder.decode(fresh.observations, fresh.levels)) > 0.95
 
 
+def test_only_new_observations_change_the_model():
+    rng, decoder = np.random.default_rng(0), InverseDecoder(updates=2)
+    first, second, codes = corridors(50, rng)[0], corridors(50, rng)[0], []
+    for experience in (first, first, second):
+        decoder.refit(experience, rng)
+        codes.append(decoder.model.codes.tolist())
+    assert codes[0] == codes[1] != codes[2]
+
+
 def test_it_solves_a_lock_online():
     assert run_one(
         Task("BMDP-Lock-v0", horizon=3), Method("inverse"), episodes=800, stop_when_solved=True

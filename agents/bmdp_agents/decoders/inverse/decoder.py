@@ -1,5 +1,8 @@
 """A decoder that keeps what helps to tell which action was taken."""
 
+import zlib
+from dataclasses import replace
+
 import numpy as np
 
 from bmdp_agents.arguments import finite_number, whole_number
@@ -13,7 +16,7 @@ LEAST_UPDATES = 8  # in a refit; many more would learn the first few episodes by
 LEAST_NEW_SHARE = 0.1  # a store at its bound stops growing, while its observations still change
 
 
-@saved("inverse-decoder", "settings model _rows")
+@saved("inverse-decoder", "settings model _rows _checksum _longest")
 class InverseDecoder:
     """A multi-step inverse model with a discrete bottleneck, which is what `decoder="inverse"` means.
 
@@ -68,18 +71,24 @@ class InverseDecoder:
         )
         require_torch("The inverse decoder")
         self.model: Model | None = None
-        self._rows = 0  # at the last refit
+        self._rows, self._checksum = 0, NONE  # of the observations at the last refit
+        self._longest = 0  # the most updates in a refit so far
 
     def refit(self, experience: Experience, rng: np.random.Generator) -> None:
-        """Train further on everything kept. With no step between two observations, it does nothing."""
+        """Train further on everything kept. It does nothing without a step, or without a new observation."""
         from bmdp_agents.decoders.inverse.training import train
 
-        if (experience.successors == NONE).all():
+        checksum = zlib.crc32(np.ascontiguousarray(experience.observations).data)
+        if checksum == self._checksum or (experience.successors == NONE).all():
             return
         settings, n = self.settings, len(experience.observations)
         wanted = settings.epochs * max(n - self._rows, LEAST_NEW_SHARE * n) / settings.batch_size
         updates = min(settings.updates, max(LEAST_UPDATES, round(wanted)))
-        self.model, self._rows = train(experience, self.model, settings, updates, rng), n
+        self._longest = max(self._longest, updates)
+        # At the full rate, a short refit would only shake the weights that a long one has settled.
+        rate = settings.learning_rate * min(1, (2 * updates / self._longest) ** 2)
+        self.model = train(experience, self.model, replace(settings, learning_rate=rate), updates, rng)
+        self._rows, self._checksum = n, checksum
 
     def decode(self, observations: Array, levels: Array) -> Array:
         """The codes [n] of observations [n, features]. Before any training they are all 0."""
