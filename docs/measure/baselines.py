@@ -55,7 +55,7 @@ def logged() -> None:
 
 
 def field() -> None:
-    """Of a method's entries on a task, the one that solves soonest, or else the one with the largest budget."""
+    """Of a method's entries on a task, that which solves soonest, or else that with the largest budget."""
     entries = defaultdict(list)
     for row in rows_of(read_results(FOLDER)):
         entries[row[0].settings["method"]["agent"], row[0].task].append(counts(row))
