@@ -16,7 +16,7 @@ from bmdp_agents.decoders.auto.space import LEAST_GAP, LINGERING, SURPRISE, Spac
 from bmdp_agents.protocols import NONE, Array
 
 MOST_BIRTHS = 2_000  # in one round; the rest wait for the next
-SURE = 4.0  # nats; beyond this, what distance says against a cluster grows only as its logarithm
+SURE = 8.0  # nats; beyond this, what distance says against a cluster grows only as its logarithm
 
 
 def handicaps(worth: Array, dimension: int) -> Array:
@@ -90,8 +90,11 @@ def _log_lift(clusters: Array, guides: Array) -> Array:
     return lifts
 
 
-def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP) -> Array:
-    """Join clusters whose means differ by no more than chance, or by less than states do."""
+def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP, picked: bool = True) -> Array:
+    """Join clusters whose means differ by no more than chance, or by less than `least_gap`, squared.
+
+    Chance can do more for clusters that geometry alone has `picked`, out of all ways of parting their rows.
+    """
     means, sizes, worth = group_means(space.rows, clusters), group_sizes(clusters), space.worth(clusters)
     means, sizes, places = means.astype(float), sizes.astype(float), np.arange(len(sizes))
     while len(sizes) > 1:
@@ -100,26 +103,24 @@ def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP) -> Array:
         np.fill_diagonal(gaps, np.inf)
         first = np.arange(len(sizes))
         second = (gaps / (LEAST_GAP + errors * (space.limit() - space.dimension))).argmin(1)
-        alike = gaps[first, second] < _chance_gaps(space, sizes, sizes[second], errors[first, second]).clip(
-            least_gap
-        )
+        chance = _chance_gaps(space, sizes, sizes[second], picked) * errors[first, second]
+        alike = gaps[first, second] < chance.clip(least_gap)
         # Each joins its closest if that is larger and stays put, so that no chain of merges forms.
         joins = alike & ((sizes[second] > sizes) | ((sizes[second] == sizes) & (second < first)))
         joins &= ~joins[second]
         if not joins.any():
             break
         into = compact(np.where(joins, second, first))
-        totals = np.zeros((into.max() + 1, means.shape[1]))
+        totals: Array = np.zeros((into.max() + 1, means.shape[1]))
         np.add.at(totals, into, means * sizes[:, None])
         sizes, worth, places = np.bincount(into, sizes), np.bincount(into, worth), into[places]
         means = totals / sizes[:, None]
     return np.append(places, NONE)[clusters]
 
 
-def _chance_gaps(space: Space, sizes: Array, other_sizes: Array, errors: Array) -> Array:
-    """The two clusters were picked for being far apart, out of all ways of parting their rows."""
+def _chance_gaps(space: Space, sizes: Array, other_sizes: Array, picked: bool) -> Array:
     ways = -np.log(sizes + other_sizes + 1) - special.betaln(sizes + 1, other_sizes + 1)
     smaller = np.minimum(sizes, other_sizes)
     # A mean of many rows has lighter tails than one row.
     freedom = 1 / (1 / max(space.dimension, 1) + (1 / space.freedom - 1 / max(space.dimension, 1)) / smaller)
-    return space.dimension * (chi_square_limit(freedom, SURPRISE / 2 + ways) - 1) * errors
+    return space.dimension * (chi_square_limit(freedom, SURPRISE / 2 + ways * picked) - 1)

@@ -8,14 +8,21 @@ import numpy as np
 
 from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.arrays import agreement, compact
-from bmdp_agents.decoders.auto.control import advantage, control, count_recurring, entropy, lone_share
+from bmdp_agents.decoders.auto.control import (
+    advantage,
+    control,
+    count_recurring,
+    entropy,
+    liveliness,
+    lone_share,
+)
 from bmdp_agents.decoders.auto.indicators import Indicator, Switches, indicators
 from bmdp_agents.decoders.auto.markers import Cover, Markers, find_markers, seeds
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit, Search
-from bmdp_agents.decoders.auto.space import LINGERING, Sample
+from bmdp_agents.decoders.auto.space import Sample
 from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
-from bmdp_agents.decoders.auto.starts import STARTS, near_rows
+from bmdp_agents.decoders.auto.starts import STARTS, near_rows, ward_cuts
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.verdict import doubt
 from bmdp_agents.protocols import Array, Experience
@@ -24,7 +31,6 @@ WARM_ROUNDS, EAGER_ROUNDS, CAUTIOUS_ROUNDS = 3, 6, 10
 LEAD = 1.0  # nats by which a challenger must win
 GEOMETRY = 2.0  # nats in favour of clusters that geometry shows to be clean, and against rough ones
 ROUGH_SHARE = 0.15  # of what actions explain
-BLURRED = 0.01  # the overlap at which geometry vouches for nothing
 KERNEL_STATES = 32  # the landmarks cover no more
 WIDE = 256  # beyond so many columns clusters are dear to fit, and markers are tried first
 UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
@@ -96,7 +102,7 @@ class Contest:
         if model.view.mixture is not None:
             return self._in_subspaces(model.view.components(self.observations))
         if model.view.landmarks is not None:
-            sample = self._lifted(views.kernel_view(sample.view, sample.rows, clusters, self.rng))
+            sample = self._in_kernel(clusters)
         elif model.view.is_brisk:
             sample = self._brisk(states) or sample
         return self.search.settle(sample, clusters, states, model.eager, WARM_ROUNDS)
@@ -143,12 +149,20 @@ class Contest:
         if builds_up and eagers and (eager := winner(eagers)).is_rough and (thorough or not eager.is_firm):
             fits.append(settle(eager.sample, eager.clusters, eager.states, False, EAGER_ROUNDS))
         self.fits, best = fits, winner(fits)
-        suits_kernel = best.sample is sample and best.is_rough and best.space.persistence < LINGERING
-        if suits_kernel and builds_up and "kernel" not in self.without and best.joined.max() < KERNEL_STATES:
-            lifted = self._lifted(views.kernel_view(sample.view, sample.rows, best.clusters, self.rng))
-            fits.append(settle(lifted, best.states, best.states, False, WARM_ROUNDS + 1))
-            best = winner([best, fits[-1]])
+        is_plain = best.sample.view.is_plain
+        if builds_up and "kernel" not in self.without and (best.is_rough or not best.states.any()):
+            vouched = max(fit.states.max() + 1 for fit in fits if not fit.eager)
+            if vouched < KERNEL_STATES and (thorough or not (best.is_firm and is_plain)):
+                counts = [3 + 2 * vouched, 4 + 4 * vouched]
+                cuts = ward_cuts(sample, counts if thorough else [self.rng.choice(counts)])
+                cuts += [best.states] * bool(is_plain and not best.eager and best.states.any())
+                lifted = [settle(self._in_kernel(cut), cut, None, False, EAGER_ROUNDS) for cut in cuts]
+                self.fits = [*fits, *lifted]
+                best = winner([best, *lifted])
         return best
+
+    def _in_kernel(self, labels: Array) -> Sample:
+        return self._lifted(views.kernel_view(self.sample.view, self.sample.rows, labels, self.rng))
 
     def _brisk(self, labels: Array) -> Sample | None:
         view = views.brisk_view(self.sample.view, self.sample.rows, self.steps, labels)
@@ -189,10 +203,10 @@ def _credit(fit: Fit | Cover) -> float:
     """What speaks for a fit apart from the dynamics: few doubtful rows, and new states seen at once."""
     steps, states = fit.steps, fit.states
     doubtful = 1.0 if states.max() == 0 else 5 * fit.overlap + lone_share(steps, states)
-    credit = -np.log(doubtful + 0.005)
+    blur = float(fit.is_rough) if isinstance(fit, Cover) else fit.eager and fit.blur
+    credit = 2 * liveliness(steps, states, blur) - np.log(doubtful + 0.005)
     if not fit.eager:
         return credit
-    blur = float(fit.is_rough) if isinstance(fit, Cover) else min(1.0, fit.overlap / BLURRED)
     # Rare states are real long before the dynamics can show it. In a blur, accidents seem to be too.
     gain = GEOMETRY + 2 * np.log(max(1, count_recurring(steps, states))) - entropy(states, 0 * states)
     return credit + (1 - blur) * gain - (blur and blur * (GEOMETRY + ROUGH_SHARE * control(steps, states)))

@@ -103,21 +103,22 @@ def lone_share(steps: Steps, states: Array) -> float:
     return float(_seen_once(steps, states).mean()) if steps.episodes.any() else 0.0
 
 
-def liveliness(steps: Steps, states: Array) -> float:
+def liveliness(steps: Steps, states: Array, blur: float = 0.0) -> float:
     """The entropy of the states that come and go, less twice that of those which linger or are seen once.
 
     It decides while the steps are too few to show what actions do. Nuisances linger, and accidents are rare.
+    In a `blur` of 1, labels come and go by accident too.
     """
     surprises = np.log(len(states) / group_sizes(states))[states]
     once = _seen_once(steps, states)
     lingers = steps.following(states) == states
     return float(
-        (surprises * np.where(lingers, -2, np.where(once, -0.5, 1)))[steps.taken].sum() / len(states)
+        (surprises * np.where(lingers, -2, np.where(once, -0.5, 1 - 1.5 * blur)))[steps.taken].sum()
+        / len(states)
     )
 
 
 def advantage(steps: Steps, states: Array, rival: Array) -> float:
-    """Positive if `states` are the better."""
-    lead = 2 * (liveliness(steps, states) - liveliness(steps, rival))
+    """Positive if the dynamics favour `states`."""
     times = clock(steps, combine(states, rival))
-    return lead + merit(steps, states, rival, times) - merit(steps, rival, states, times)
+    return merit(steps, states, rival, times) - merit(steps, rival, states, times)

@@ -26,6 +26,8 @@ from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
 SHATTERED = 0.7  # with so many clusters for each row, no noise is left to estimate
+BLURRED = 0.01  # the overlap at which geometry vouches for nothing
+ACCIDENT_SHARE = 0.1  # of the rows that are alone in a cluster, under very heavy tails
 ROUGH_OVERLAP = 0.002  # over a horizon of ten, a higher error loses more than a fiftieth of the return
 
 
@@ -48,8 +50,8 @@ class Fit:
         return self.joined[self.clusters]
 
     @cached_property
-    def overlap(self) -> float:
-        """The chance of taking a new row for another state's, judged by leaving out each old one."""
+    def _margins(self) -> Array:
+        """How much nearer each row is to its own cluster, had it been left out, than to another state's."""
         distinct = np.unique(self.sample.originals)
         rows, clusters = self.space.rows[distinct], self.clusters[distinct]
         sizes = group_sizes(clusters)
@@ -59,12 +61,24 @@ class Fit:
         distances -= self.space.dimension / sizes
         distances[self.joined[clusters, None] == self.joined] = np.inf
         margins = distances.min(1) - own + self.space.dimension / others
-        return float(np.mean(special.expit(-margins / 2) * (sizes[clusters] > 1)))
+        return np.where(sizes[clusters] > 1, margins, np.inf)
+
+    @cached_property
+    def overlap(self) -> float:
+        """The chance of taking a new row for another state's, if the noise is Gaussian."""
+        return float(special.expit(-self._margins / 2).mean())
+
+    @cached_property
+    def blur(self) -> float:
+        """From 0, if geometry alone keeps the clusters apart, to 1. Heavy tails call for wider margins."""
+        tails = max(1.0, self.space.dimension / self.space.freedom / 2)
+        accidents = (1 - 1 / tails) * ACCIDENT_SHARE * np.isinf(self._margins)
+        return min(1.0, float((special.expit(-self._margins / 2 / tails) + accidents).mean()) / BLURRED)
 
     @property
     def is_firm(self) -> bool:
         """Whether geometry alone keeps the clusters apart."""
-        return self.eager and self.overlap <= ROUGH_OVERLAP
+        return self.eager and self.blur <= ROUGH_OVERLAP / BLURRED
 
     @property
     def is_rough(self) -> bool:
@@ -127,7 +141,9 @@ class Search:
         self, sample: Sample, space: Space, clusters: Array, states: Array, eager: bool, lenient: bool
     ) -> Array:
         steps, guides = sample.steps, []
-        clusters = merge(space, sample.without_copies(clusters), 0 if lenient else LEAST_GAP)
+        picked = eager or not self.guided
+        least_gap = 0 if lenient else LEAST_GAP if picked else LEAST_GAP / 2
+        clusters = merge(space, sample.without_copies(clusters), least_gap, picked)
         if self.guided and not eager and clusters.max() > 0:
             if not lenient:
                 clusters = sample.without_copies(prune(steps, clusters[sample.originals], states))

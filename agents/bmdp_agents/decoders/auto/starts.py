@@ -1,16 +1,25 @@
 """First guesses at rows that share a state, from which a first estimate of the noise comes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.cluster import hierarchy
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
 
-from bmdp_agents.decoders.auto.arrays import compact, group_sizes, squared_norms
+from bmdp_agents.decoders.auto.arrays import (
+    compact,
+    group_means,
+    group_sizes,
+    squared_distances,
+    squared_norms,
+)
 from bmdp_agents.decoders.auto.space import Sample, Space
 from bmdp_agents.protocols import NONE, Array
 
 MOST_ROWS = 2_500  # the search for neighbours costs their square
+WARD_ROWS = 1_500
 
 
 def first_rows(sample: Sample) -> Array:
@@ -33,6 +42,15 @@ def near_in_fast_directions(sample: Sample) -> Array:
     rows = rows @ axes
     correlations = covariances / 2 / (rows.var(0) + 1e-9)
     return neighbours(rows * np.clip(1 - 1.5 * correlations, 0, 1), sample, by_angle=True)
+
+
+def ward_cuts(sample: Sample, counts: Sequence[int]) -> list[Array]:
+    """So many clusters by Ward's method. Real data has no round noise, but its near rows are still alike."""
+    rows, distinct = sample.evened(np.zeros(len(sample.rows), np.int64)), np.unique(sample.originals)
+    chosen = rows[distinct[:: 1 + (len(distinct) - 1) // WARD_ROWS]]
+    tree = hierarchy.ward(squareform(np.sqrt(squared_distances(chosen, chosen)), checks=False))
+    cuts = (hierarchy.fcluster(tree, count, "maxclust") - 1 for count in counts)
+    return [compact(squared_distances(rows, group_means(chosen, cut)).argmin(1)) for cut in cuts]
 
 
 STARTS: tuple[Callable[[Sample], Array], ...] = near_rows, near_in_fast_directions, first_rows

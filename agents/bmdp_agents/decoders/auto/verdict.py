@@ -55,7 +55,9 @@ def doubt(fit: Fit | Cover) -> str | None:
     if liveliness(steps, states) + 10 * explained / len(steps) < -1 or _are_idle(steps, states, tries):
         return TOO_MANY
     outcomes = combine(steps.following(states), steps.rewards)
-    if dependence(outcomes, steps.previous(states), tries) > SURPRISE / 2 + TOLERANCE * len(steps) / 2:
+    before = steps.previous(states)
+    remembers = dependence(outcomes, before, tries) > SURPRISE / 2 + TOLERANCE * len(steps) / 2
+    if remembers and dependence(outcomes, before, combine(tries, steps.levels)):  # or it only tells the time
         return MEMORY
     return HIDDEN if _hides_states(fit) else None
 

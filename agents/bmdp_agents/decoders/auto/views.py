@@ -24,7 +24,7 @@ MOST_CODES = 8
 LEAST_TELLING = 32
 MOST_KEPT = 0.85  # of the columns; leaving out fewer is not worth a fit
 LANDMARKS = 300
-KERNEL_WIDTH = 0.5  # of the median squared distance
+KERNEL_WIDTH = 1.5  # of the median squared distance
 INDICATED = 0.7  # of a column's variance, and of the levels
 BLOCK_ROWS = 512  # most columns vary within the first block
 
