@@ -112,10 +112,8 @@ def liveliness(steps: Steps, states: Array, blur: float = 0.0) -> float:
     surprises = np.log(len(states) / group_sizes(states))[states]
     once = _seen_once(steps, states)
     lingers = steps.following(states) == states
-    return float(
-        (surprises * np.where(lingers, -2, np.where(once, -0.5, 1 - 1.5 * blur)))[steps.taken].sum()
-        / len(states)
-    )
+    weights = np.where(lingers, -2, np.where(once, -0.5, 1 - 1.5 * blur))
+    return float((surprises * weights)[steps.taken].sum() / len(states))
 
 
 def advantage(steps: Steps, states: Array, rival: Array) -> float:

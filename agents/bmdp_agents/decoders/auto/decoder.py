@@ -25,13 +25,14 @@ SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need the
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
 SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
 LEAST_PAUSE, LONGEST_PAUSE = 1.4, 4.0  # the data grow by such a factor between fits from scratch
+SAME = 0.9  # two fits that put this share of the rows together have found the same states
 WARNING_ROWS = 4_000  # and a doubt must have lasted while the data doubled
 
 
 @saved(
     "auto-decoder",
     "without pool_levels model clean doubt surprised _ignored _shows_level _rows_seen _rows_when_clean "
-    "_next_contest _pause _warned",
+    "_next_contest _pause _reproduced _warned",
 )
 class AutoDecoder:
     """Finds the states with no count, noise level or kind of data given. docs/method.md explains how.
@@ -61,7 +62,7 @@ class AutoDecoder:
         self._ignored: tuple[Array, Array] | None = None
         self._rows_seen = self._rows_when_clean = self._next_contest = 0
         self._pause = LEAST_PAUSE
-        self._warned = self._shows_level = False
+        self._warned = self._shows_level = self._reproduced = False
 
     @property
     def notices_new_states(self) -> bool:
@@ -121,10 +122,11 @@ class AutoDecoder:
         held = contest.resume(self.model) if resumes else None
         if held and not due:
             return held
-        fit = contest.best(held, thorough=held is None or not self.clean)
-        proven = held and self.clean and agreement(fit.states, held.states) > 0.9
-        longest = LONGEST_PAUSE if fit.is_firm else LEAST_PAUSE**2
-        self._pause = min(self._pause * LEAST_PAUSE, longest) if proven else LEAST_PAUSE
+        fit = contest.best(held, thorough=held is None or not (self.clean and self._reproduced))
+        self._reproduced = sum(agreement(fit.states, each.states) > SAME for each in contest.fits) > 1
+        stands = held and self.clean and agreement(fit.states, held.states) > SAME
+        longest = LONGEST_PAUSE if fit.is_firm and self._reproduced else LEAST_PAUSE**2
+        self._pause = min(self._pause * LEAST_PAUSE, longest) if stands else LEAST_PAUSE
         self._next_contest = int(self._pause * self._rows_seen)
         return fit
 

@@ -19,6 +19,7 @@ ARRIVAL_CONCENTRATIONS = 1.0, 0.05
 PASSES = 4
 MOST_CLUSTERS = 1_500  # the work grows with the square
 MARGIN = 1.0  # nats; a wrong join costs more than a missed one
+SURE_MARGIN = 5.0
 
 
 def join(steps: Steps, clusters: Array, states: Array) -> Array:
@@ -74,15 +75,22 @@ def log_rising(start: Array, steps: Array) -> Array:
 
 
 def prune(steps: Steps, clusters: Array, states: Array) -> Array:
-    """The clusters, with NONE for each that the dynamics do not tell from some larger one."""
+    """The clusters, less each that the dynamics do not tell from some larger one.
+
+    Its rows go to that one if the two are surely alike, however they look, and otherwise get NONE.
+    """
     sizes, size = group_sizes(clusters), clusters.max() + 1
     moves = combine(steps.actions, steps.levels)
     arrivals = steps.previous(states) + 1, steps.previous(combine(states, moves)) + 1
     tests = [_sameness(clusters, 0 * clusters, keys, size) for keys in arrivals]
     tests.append(_sameness(clusters, moves, combine(steps.following(states), steps.rewards), size))
-    gains, order = np.min(tests, axis=0), np.argsort(np.argsort(sizes, kind="stable"))
-    needless = ((gains + gains.T > -2 * MARGIN) & (order[:, None] < order)).any(1)
-    return np.where(needless[clusters], NONE, clusters)
+    least, total = (each + each.T for each in (np.min(tests, axis=0), np.sum(tests, axis=0)))
+    order = np.argsort(np.argsort(sizes, kind="stable"))
+    alike = (least > -2 * MARGIN) & (order[:, None] < order)
+    needless = alike.any(1)
+    total = np.where(alike & ~needless, total, -np.inf)
+    heirs = np.where(total.max(1) > SURE_MARGIN, total.argmax(1), NONE)
+    return np.where(needless, heirs, np.arange(size))[clusters]
 
 
 def _sameness(labels: Array, given: Array, outcomes: Array, size: int) -> Array:

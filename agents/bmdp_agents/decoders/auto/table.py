@@ -15,9 +15,9 @@ PREDICTABLE_SHARE = 0.25  # how often the same observation and action must lead 
 
 def is_noise_free(rows: Array, steps: Steps) -> bool:
     """Whether rows repeat, and so do their successors. Rows of a small data set only do the first."""
-    if len(rows) < FEW_ROWS and rows.min() == 0 and (rows.sum(1) == np.count_nonzero(rows, axis=1)).all():
-        if np.ptp(rows.sum(1)) == 0 and rows[0].sum() <= MOST_INDICES:
-            return True
+    on = rows.sum(1)
+    if len(rows) < FEW_ROWS and on.min() == on.max() <= MOST_INDICES and np.isin(rows, (0, 1)).all():
+        return True
     labels = distinct_rows(rows)
     if labels.max() >= (1 - REPEATED_SHARE) * len(labels):
         return False
