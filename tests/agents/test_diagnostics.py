@@ -9,6 +9,12 @@ from tests.agents.foreign import OTHER_TASK, SAME_TASK, corridor
 from tests.agents.toys import AGENTS, Tape, lock
 
 
+@pytest.fixture(autouse=True)
+def _small_models(monkeypatch):
+    """These tasks have a handful of states, so that few steps estimate their models."""
+    monkeypatch.setattr("bmdp_agents.diagnostics.measure.MODEL_STEPS", 3_000)
+
+
 class Scripted:
     """Sees true states through `relabel`, and plays `policy` [levels, states]."""
 

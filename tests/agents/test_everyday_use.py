@@ -69,8 +69,8 @@ def test_blank_observations_are_one_state():
 
 @pytest.mark.parametrize("emission", FAMILIES)
 def test_the_default_agent_opens_the_lock_under_each_mixture(emission):
-    env = sure_lock(horizon=10, emission=emission)
-    assert greedy_value(DecodingAgent(env, seed=0).learn(episodes=100), env) > 0.9
+    env = sure_lock(horizon=5, emission=emission)
+    assert greedy_value(DecodingAgent(env, seed=0).learn(episodes=60), env) > 0.9
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

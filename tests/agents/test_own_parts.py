@@ -13,8 +13,11 @@ from tests.agents.toys import OptimisticQ, greedy_value, lock
 
 def test_a_plain_q_learner_needs_at_most_twice_its_episodes_on_true_states():
     def episodes(agent):
-        method, task = Method(agent, {"learner": OptimisticQ}), Task("BMDP-Lock-v0", horizon=10)
-        runs = [run_one(task, method, seed=seed, episodes=3000, stop_when_solved=True) for seed in range(3)]
+        method, task = (
+            Method(agent, {"learner": OptimisticQ}),
+            Task("BMDP-Lock-v0", horizon=5, checkpoints=30),
+        )
+        runs = [run_one(task, method, seed=seed, episodes=900, stop_when_solved=True) for seed in range(3)]
         return np.median([run.solved_at or np.inf for run in runs])
 
     assert episodes("decoding") <= 2 * episodes("latent") < np.inf

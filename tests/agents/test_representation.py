@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents import DecodingAgent, score_representation
@@ -61,7 +62,7 @@ def test_vectors_get_a_probe_and_leak_the_share_of_chains_that_they_keep():
 
 
 def test_an_agents_labels_are_scored_level_by_level():
-    agent = DecodingAgent(lock(4), "kmeans", seed=0).learn(episodes=150)
+    agent = DecodingAgent(lock(4), KMeans(3, n_init=1), seed=0).learn(episodes=60)
     assert score_representation(agent.decode, lock(4), per_level=True, seed=0).accuracy > 0.5
     shuffled = score_representation(lambda rows, level: (state_of(rows) + level) % 3, lock(4), per_level=True)
     assert shuffled.accuracy == 1

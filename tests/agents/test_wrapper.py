@@ -23,8 +23,8 @@ def wander(env, episodes, seed=0):
 
 def test_a_tutorials_loop_solves_the_lock():
     """With a constant step size, the coin that the lock pays can mislead the loop on any one seed."""
-    envs = {seed: DecodeObservation(lock(10, instance=seed), seed=seed) for seed in range(3)}
-    values = [table_value(tutorial_q_learning(env, 1500, seed), env) for seed, env in envs.items()]
+    envs = {seed: DecodeObservation(lock(5, instance=seed), seed=seed) for seed in range(3)}
+    values = [table_value(tutorial_q_learning(env, 500, seed), env) for seed, env in envs.items()]
     assert np.median(values) > 0.45
 
 

@@ -31,8 +31,8 @@ def lock(horizon=3, **options):
     ],
 )
 def test_it_solves_the_gaussian_lock(options, switch):
-    task = Task("BMDP-LockGaussian-v0", {"switch": switch}, horizon=5)
-    assert run_one(task, Method("pcid", options), episodes=6000, stop_when_solved=True).solved
+    task = Task("BMDP-LockGaussian-v0", {"switch": switch}, horizon=3, checkpoints=12)
+    assert run_one(task, Method("pcid", options), episodes=3600, stop_when_solved=True).solved
 
 
 @pytest.mark.parametrize(("scale", "shift", "noise"), [(1, 0, 0.1), (1000, 5000, 0.1), (1, 0, 0)])

@@ -82,9 +82,9 @@ def test_each_seed_has_its_own_instance_and_streams():
 
 
 def test_evaluation_arguments_apply_to_evaluation_alone():
-    task = Task("BMDP-Lock-v0", horizon=3, eval_args={"noise": 30.0})
-    noisy, clean = run_one(task, episodes=60), run_one(LOCK, episodes=60)
-    assert noisy.regret == clean.regret and clean.solved and not noisy.solved
+    task = Task("BMDP-Lock-v0", horizon=3, eval_args={"reward": 4.0})
+    richer, plain = run_one(task, "latent", episodes=60), run_one(LOCK, "latent", episodes=60)
+    assert richer.regret == plain.regret and (richer.value, plain.value) == (2, 0.5)
 
 
 @pytest.mark.parametrize("wrap", [lambda env: env, gym.wrappers.RecordEpisodeStatistics])

@@ -29,8 +29,9 @@ def really_earned(agent, env, episodes):
     return total / episodes
 
 
-@pytest.mark.parametrize("name", SAME_TASK)
-@pytest.mark.parametrize("agent", ["decoding", "latent"])
+@pytest.mark.parametrize(
+    ("name", "agent"), [*((name, "latent") for name in SAME_TASK), ("from 1", "decoding")]
+)
 def test_wrappers_that_keep_the_task_keep_its_exact_scores(name, agent):
     result = run_one(Task(lambda: SAME_TASK[name](lock(3)), checkpoints=4), agent, episodes=120)
     assert result.solved and result.scored_by == "expected rewards" and result.optimal_value == 0.5

@@ -82,7 +82,7 @@ def test_eval_of_an_agent_saved_from_python(bmdp):
     DecodingAgent(gym.make("BMDP-Lock-v0", horizon=3), seed=0).learn(episodes=60).save("agent.zip")
     assert "name an ENV_ID" in bmdp("eval agent.zip", 1).err
     assert bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --json")["near_optimal"]
-    assert not bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --set noise=20 --json")["near_optimal"]
+    assert not bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --set instance=1 --json")["near_optimal"]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,13 @@ def test_the_version_is_that_of_both_packages(bmdp):
     assert bmdp_agents.__version__ == bmdp_gym.__version__
 
 
-def test_bench_then_report(bmdp):
+@pytest.fixture
+def svg_only(monkeypatch):
+    """Drawing is most of a report's time, and tests/agents/benchmark covers the other formats."""
+    monkeypatch.setattr("bmdp_agents.benchmark.reporting._FORMATS", {"svg": {}})
+
+
+def test_bench_then_report(bmdp, svg_only):
     line = (
         "bench --envs BMDP-Lock-v0 --agents latent,random --horizons 2,3 --seeds 2 --episodes 25 --out runs"
     )
@@ -189,13 +195,13 @@ def test_video(bmdp):
         assert clip.n_frames == 3 * 3
 
 
-def test_vary_then_report_against_it_skipping_a_damaged_file(bmdp, caplog):
+def test_vary_then_report_against_it_skipping_a_damaged_file(bmdp, caplog, svg_only):
     bmdp("bench --envs BMDP-Lock-v0 --horizons 2 --vary noise=0.1,0.2 --seeds 2 --episodes 20 --out runs")
     damaged = next(Path("runs").glob("*decoding*.json"))
     damaged.write_text("{")
     assert "within 4×" in bmdp("report runs --x noise --y coverage --within 4").out
     assert damaged.name in caplog.text
-    assert {"scaling-noise.pdf", "curves-coverage.svg"} <= {
+    assert {"scaling-noise.svg", "curves-coverage.svg"} <= {
         path.name for path in Path("runs/report").iterdir()
     }
 

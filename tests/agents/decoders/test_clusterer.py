@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import cluster
+from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
@@ -147,7 +148,8 @@ def test_the_papers_decoders_take_the_number_of_states(name):
         ("no_such_module:Name", ValueError, "no_such_module"),
         ("sklearn.cluster:Nothing", ValueError, "Nothing"),
         (3, TypeError, "got 3"),
-        (StandardScaler(), AttributeError, "not a clusterer"),
+        (StandardScaler(), TypeError, "Pass it as features="),
+        (EmpiricalCovariance(), AttributeError, "not a clusterer"),
         (cluster.KMeans(-1), ValueError, "n_clusters"),
     ],
 )

@@ -86,8 +86,8 @@ def test_solves_a_short_chain(name, prize):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("emission", "solved"), [("latent", True), ("gaussian", False)])
 def test_solves_the_lock_on_true_states_but_not_on_hashed_observations(name, emission, solved):
-    task = Task("BMDP-LockGaussian-v0", {"emission": emission}, horizon=4)
-    result = run_one(task, Method(TabularAgent, {"learner": name}), episodes=2500, stop_when_solved=True)
+    task = Task("BMDP-LockGaussian-v0", {"emission": emission}, horizon=4, checkpoints=10)
+    result = run_one(task, Method(TabularAgent, {"learner": name}), episodes=2000, stop_when_solved=True)
     assert result.solved == solved
 
 

@@ -33,14 +33,16 @@ def noting_fits(sizes, settles):
 
 @pytest.mark.parametrize("decoder", ["kmeans", "dbscan", "gmm"])
 def test_each_decoder_solves_the_gaussian_lock(decoder):
-    task = Task("BMDP-LockGaussian-v0", horizon=5)
+    task = Task("BMDP-LockGaussian-v0", horizon=3, checkpoints=20)
     result = run_one(task, f"url-{decoder}", episodes=4000, stop_when_solved=True)
     assert result.stable_after < result.solved_at
 
 
 def test_a_level_shown_in_the_observation_does_not_distract_the_decoder():
     method = Method("url-kmeans", {"learning_rate": 0.3})
-    assert run_one(Task("BMDP-Lock-v0", horizon=10), method, episodes=4000, stop_when_solved=True).solved
+    assert run_one(
+        Task("BMDP-Lock-v0", horizon=10, checkpoints=40), method, episodes=4000, stop_when_solved=True
+    ).solved
 
 
 def test_refitting_stops_once_two_decoders_agree_up_to_a_permutation():

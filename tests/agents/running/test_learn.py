@@ -94,13 +94,13 @@ FAULTS = {
 
 @pytest.mark.parametrize(("fault", "error", "message"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_in_mid_episode_is_named_and_keeps_what_was_learned(fault, error, message):
-    env = Tape(lock(), at=60 * 3 + 2, fault=fault)
+    env = Tape(lock(), at=30 * 3 + 2, fault=fault)
     agent = DecodingAgent(env, seed=0)
     with pytest.raises(error, match=message):
         agent.learn(episodes=100)
-    assert agent.num_episodes == 60
+    assert agent.num_episodes == 30
     assert greedy_value(agent, env) > 0.45
-    assert agent.learn(episodes=5).num_episodes == 65
+    assert agent.learn(episodes=5).num_episodes == 35
 
 
 @every_agent
