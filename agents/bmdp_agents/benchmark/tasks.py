@@ -1,4 +1,4 @@
-"""Making a task's environment, and the tasks that are more than a Gymnasium id."""
+"""Making a task's environment."""
 
 import difflib
 import inspect
@@ -9,73 +9,17 @@ from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
 
 import bmdp_gym
 from bmdp_agents.benchmark.arguments import check_arguments
+from bmdp_agents.benchmark.named_tasks import TASKS
 from bmdp_agents.benchmark.names import load, unknown
 from bmdp_agents.benchmark.settings import Task
 
 Env = gym.Env[Any, Any]
 
 _MAKE_ARGS = ("max_episode_steps", "disable_env_checker")  # gym.make keeps these to itself
-
-
-def wine_lock(*, instance: int = 0, **lock_args: Any) -> Env:
-    """the paper's lock, shown as rows of scikit-learn's wine table (13 features in unlike units)"""
-    from sklearn.datasets import load_wine
-
-    rows, cultivars = load_wine(return_X_y=True)
-    emission = bmdp_gym.emissions.Dataset(
-        rows, cultivars, classes=np.random.default_rng(instance).permutation(3)
-    )
-    return gym.make("BMDP-Lock-v0", emission=emission, instance=instance, **lock_args)
-
-
-def frozen_lake(*, instance: int = 0, max_episode_steps: int = 100, render_mode: str | None = None) -> Env:
-    """Gymnasium's slippery FrozenLake, each state shown as a noisy random vector"""
-    env = gym.make("FrozenLake-v1", max_episode_steps, is_slippery=True, render_mode=render_mode)
-    return bmdp_gym.EmitObservation(env, instance=instance)
-
-
-def cliff_walking(*, instance: int = 0, max_episode_steps: int = 200, render_mode: str | None = None) -> Env:
-    """Gymnasium's CliffWalking with a 200-step limit, likewise"""
-    env = gym.make("CliffWalking-v1", max_episode_steps, render_mode=render_mode)
-    return bmdp_gym.EmitObservation(env, instance=instance)
-
-
-def taxi(*, instance: int = 0, max_episode_steps: int = 200, render_mode: str | None = None) -> Env:
-    """Gymnasium's Taxi, likewise"""
-    env = gym.make(f"Taxi-v{_newest('Taxi')}", max_episode_steps, render_mode=render_mode)
-    return bmdp_gym.EmitObservation(env, instance=instance)
-
-
-def door_key(
-    *, instance: int = 0, max_episode_steps: int | None = None, render_mode: str | None = None
-) -> Env:
-    """MiniGrid's DoorKey-5x5, the fully observed grid (needs minigrid)"""
-    try:
-        from minigrid.core.constants import OBJECT_TO_IDX
-        from minigrid.wrappers import FullyObsWrapper, ImgObsWrapper
-    except ImportError as error:
-        raise ImportError("door-key needs MiniGrid: pip install minigrid") from error
-
-    env = ImgObsWrapper(
-        FullyObsWrapper(gym.make("MiniGrid-DoorKey-5x5-v0", max_episode_steps, render_mode=render_mode))
-    )
-    # The cells hold small codes. MiniGrid's bound of 255 would have them scaled as if they were pixels.
-    env.observation_space = gym.spaces.Box(0, max(OBJECT_TO_IDX.values()), (5, 5, 3), np.uint8)
-    return env
-
-
-TASKS: dict[str, Callable[..., Env]] = {
-    "wine-lock": wine_lock,
-    "frozen-lake": frozen_lake,
-    "cliff-walking": cliff_walking,
-    "taxi": taxi,
-    "door-key": door_key,
-}
 
 
 def make_env(task: Task, instance: int | None = None, *, for_evaluation: bool = False) -> Env:

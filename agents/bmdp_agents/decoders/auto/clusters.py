@@ -50,7 +50,7 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
         costs[members, own] -= pull[own]
     if guides:  # real data has heavy tails, so that no distance is beyond doubt
         costs = 2 * SURE * np.log1p((costs - costs.min(1, keepdims=True)) / (2 * SURE))
-        lifts = sum(_log_lift(clusters[space.originals], groups) for groups in guides)
+        lifts = np.sum([_log_lift(clusters[space.originals], groups) for groups in guides], axis=0)
         costs -= 2 * group_sums(lifts, space.originals, size=len(rows))
     nearest = costs.argmin(1)[space.originals]
     if not births:

@@ -10,7 +10,8 @@ from bmdp_agents.arguments import flag
 from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.arrays import agreement, combine
 from bmdp_agents.decoders.auto.contest import Contest
-from bmdp_agents.decoders.auto.markers import Cover, Markers
+from bmdp_agents.decoders.auto.covers import Cover
+from bmdp_agents.decoders.auto.markers import Markers
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import shows_level
@@ -119,7 +120,7 @@ class AutoDecoder:
         if due and not self.pool_levels and not (isinstance(self.model, Markers) and self.clean):
             self._shows_level = contest.sample.shows_level = shows_level(contest.sample)
         contest.shows_level = self._shows_level
-        held = contest.resume(self.model) if resumes else None
+        held = contest.resume(self.model, lightly=not due) if resumes else None
         if held and not due:
             return held
         fit = contest.best(held, thorough=held is None or not (self.clean and self._reproduced))

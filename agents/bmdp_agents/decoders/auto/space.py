@@ -52,7 +52,7 @@ class Sample:
         return compact(np.where(self.originals == np.arange(len(clusters)), clusters, NONE))
 
 
-def chi_square_limit(freedom: float, surprise: float | Array = SURPRISE) -> Array:
+def chi_square_limit(freedom: float | Array, surprise: float | Array = SURPRISE) -> Array:
     """What χ² divided by its degrees of freedom exceeds with chance exp(−surprise); Wilson and Hilferty."""
     spread = 2 / (9 * freedom)
     return (1 - spread - special.ndtri_exp(-np.asarray(surprise)) * np.sqrt(spread)) ** 3

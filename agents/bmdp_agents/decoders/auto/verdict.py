@@ -4,7 +4,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import combine, group_means
 from bmdp_agents.decoders.auto.control import clock, control, dependence, entropy, liveliness, lone_share
-from bmdp_agents.decoders.auto.markers import Cover
+from bmdp_agents.decoders.auto.covers import Cover
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import SURPRISE
 from bmdp_agents.decoders.auto.splits import leads
