@@ -73,6 +73,8 @@ def fit_covers(
         if (found == 0).mean() <= UNMARKED_SHARE:
             clusters = compact(found)
             states = search.joined(steps, clusters, clusters)[clusters]
+            if states.max() < clusters.max():  # the states describe the steps better than the clusters did
+                states = search.joined(steps, clusters, states)[clusters]
             markers.joined[:] = states.max() + 1
             markers.joined[found] = states
             covers.append(Cover(steps, markers, clusters, states, bits))

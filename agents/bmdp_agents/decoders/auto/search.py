@@ -17,7 +17,8 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_distances,
 )
 from bmdp_agents.decoders.auto.clusters import assign, merge
-from bmdp_agents.decoders.auto.joining import join, prune
+from bmdp_agents.decoders.auto.joining import join
+from bmdp_agents.decoders.auto.pruning import prune
 from bmdp_agents.decoders.auto.space import LEAST_GAP, Sample, Space
 from bmdp_agents.decoders.auto.splits import split_by_history, split_by_shape
 from bmdp_agents.decoders.auto.steps import Steps

@@ -6,7 +6,7 @@ from bmdp_agents.decoders.auto.arrays import combine, group_means
 from bmdp_agents.decoders.auto.control import clock, control, dependence, entropy, liveliness, lone_share
 from bmdp_agents.decoders.auto.covers import Cover
 from bmdp_agents.decoders.auto.search import Fit
-from bmdp_agents.decoders.auto.space import SURPRISE
+from bmdp_agents.decoders.auto.space import LINGERING, SURPRISE
 from bmdp_agents.decoders.auto.splits import leads
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.trials import DEVIATIONS, split_by_trial
@@ -59,7 +59,7 @@ def doubt(fit: Fit | Cover) -> str | None:
     remembers = dependence(outcomes, before, tries) > SURPRISE / 2 + TOLERANCE * len(steps) / 2
     if remembers and dependence(outcomes, before, combine(tries, steps.levels)):  # or it only tells the time
         return MEMORY
-    return HIDDEN if _hides_states(fit) else None
+    return HIDDEN if isinstance(fit, Fit) and _hides_states(fit) else None
 
 
 def _are_idle(steps: Steps, states: Array, tries: Array) -> bool:
@@ -70,11 +70,13 @@ def _are_idle(steps: Steps, states: Array, tries: Array) -> bool:
     return dependence(ahead, tries, nothing) < LEAST_FORESEEN * len(steps.taken) * entropy(ahead, nothing)
 
 
-def _hides_states(fit: Fit | Cover) -> bool:
+def _hides_states(fit: Fit) -> bool:
     """Whether the observations hold more that bears on the dynamics, in some group or in some half."""
-    if isinstance(fit, Fit) and _hidden_share(fit) > TOLERANCE:
+    if _hidden_share(fit) > TOLERANCE:
         return True
-    rows = fit.sample.evened(fit.clusters) if isinstance(fit, Fit) else fit.bits.astype(np.float32)
+    if fit.is_firm or fit.space.persistence > LINGERING:  # shuffles take the rows to be independent
+        return False
+    rows = fit.sample.evened(fit.clusters)
     halved = split_by_trial(fit.steps, rows, fit.clusters, fit.states, 2 * DEVIATIONS)
     return bool(halved.max() > fit.clusters.max())
 
