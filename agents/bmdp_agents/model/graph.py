@@ -46,7 +46,7 @@ def draw_graph(model: "LearnedModel", states: list[int]) -> Figure:
         size = np.ptp(list(places.values()) or [(0, 0)], axis=0) * (1.1, 0.7) + (2.5, 2.2)
     else:
         places, size = _springs(graph)
-    figure = Figure((max(size[0], 6), size[1]), layout="constrained")
+    figure = Figure((max(size[0], 6.5), size[1]), layout="constrained")
     axes = figure.add_subplot(title=title + ("; a column is a level" if by_level else ""))
     _draw(axes, graph, places, 0 if by_level else 0.15)
     columns = 4 if size[0] > 8 else 3
@@ -139,7 +139,7 @@ def _draw(axes: Axes, graph: nx.DiGraph, places: dict[Node, Any], bend: float) -
             graph,
             places,
             captions,
-            0.3,
+            0.22,  # of the way, where few arrows between columns cross
             7,
             bbox=box,
             ax=axes,
