@@ -10,7 +10,7 @@ from tests.agents.toys import greedy_value
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SEEDS = range(3)
-EPISODES, EVALUATIONS = 200, 100
+EPISODES, EVALUATIONS = 150, 100
 
 
 def rooms(split: str, instance: int) -> gym.Env:
@@ -20,7 +20,7 @@ def rooms(split: str, instance: int) -> gym.Env:
 
 
 def paraphrases() -> None:
-    print_head("features", "the words of training", "words never seen")
+    print_head("features", "on the words of training", "on words never seen")
     for name, features in {
         "hashing, the default": None,
         "`all-MiniLM-L6-v2`": SentenceTransformer(MODEL),

@@ -26,7 +26,7 @@ def steps() -> None:
 
 
 def cover() -> None:
-    env = BlockMDPEnv(tasks.rooms(horizon=14, size=5), "pixels", jitter=0, sprites=0)
+    env = BlockMDPEnv(tasks.rooms(horizon=14, size=5), "pixels")
     model = DecodingAgent(env, reward_free=True, seed=0).learn(episodes=COVER_EPISODES).model()
     print(model)
     graph = model.plot_graph()
