@@ -42,6 +42,7 @@ CASES = {
     "default-codes": default(task(emission="categorical"), 15),
     "default-subspaces": default(task(emission="subspace"), 20),
     "default-bits": default(task("ChainLock", horizon=6, n_states=3, n_bits=32), 40),
+    "default-switches": default(task("ChainLock", horizon=8, n_states=4, n_bits=300), 15),
     "default-text": default(task("TextRooms", n_live=2), 25),
     "default-pixels": default(SMALL_MAZE(), 15),
     "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),

@@ -107,3 +107,35 @@ def test_states_that_one_observation_cannot_show_are_doubted():
     shown = np.array([0, 1, 2, 3, 1, 4, 5])[states]
     decoder, _ = fitted_to(experience_of(rotated(np.eye(6)[shown], rng), actions))
     assert decoder.doubt == verdict.MEMORY
+
+
+@pytest.mark.parametrize("unit", [1e-33, 1e-15, 1e15])
+@pytest.mark.parametrize("columns", [slice(7, 8), slice(None)], ids=["one column", "all"])
+def test_extreme_units_change_nothing(unit, columns):
+    rng = np.random.default_rng(0)
+    states, actions = ring_walks(5, 12, 10, rng)
+    rows = (np.eye(5, 8)[states] + rng.normal(0, 0.1, (12, 10, 8))).astype(np.float32)
+    rows[..., columns] *= np.float32(unit)
+    assert found(rows, states, actions)[1] == 1
+
+
+def test_values_too_large_to_square_are_refused():
+    rows = np.random.default_rng(0).normal(0, 1e30, (3, 5, 4)).astype(np.float32)
+    with pytest.raises(ValueError, match="Scale them down"):
+        fitted_to(experience_of(rows, np.zeros((3, 5), int)))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_small_experience_gets_labels_that_single_decoding_repeats(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(1, 9), rng.integers(1, 7)
+    shape = [(1,), (3,), (40,), (300,), (8, 8), (9, 12, 3), (3, 8, 8), (8, 8, 5)][rng.integers(8)]
+    rows = rng.random((*size, *shape))
+    kinds = rows.astype(np.float32), rows < 0.05, rows < 0.5, (256 * rows**4).astype(np.uint8), 0 * rows
+    rows = kinds[rng.integers(5)]
+    rows = rows.astype(np.uint8) if rows.dtype == bool else rows
+    experience = experience_of(rows, rng.integers(3, size=size), shape if len(shape) > 1 else None)
+    decoder, labels = fitted_to(experience)
+    singly = list(map(decoder.decode_one, experience.observations, experience.levels))
+    assert labels.min() >= 0 and np.mean(labels == singly) > 0.9
+    assert decoder.watch(experience.observations[::-1], experience.levels).min() >= 0

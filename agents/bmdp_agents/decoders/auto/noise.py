@@ -66,7 +66,7 @@ def fit_whitener(
     Returns:
         The whitener; each row's leverage [n]; and how many dimensions hold noise.
     """
-    width = residuals.shape[1]
+    width, floors = residuals.shape[1], np.maximum(floors, 1e-30)  # float32 squares of tiny columns are 0
     scatter = np.einsum("ij,ij->j", residuals, residuals)
     scales = column_scales(scatter, max(1, round(float((1 / inflation).sum()))), floors)
     busy = scatter > floors * 1e-2

@@ -20,6 +20,7 @@ from bmdp_agents.saving.schema import saved
 
 MOST_FEATURES = 768  # a fit costs their cube
 WILD = 30.0  # a value this many times farther from the median than whole rows are is no measurement
+LARGEST_SPREAD = 1e16  # sums of float32 squares overflow beyond
 MOST_CODES = 8
 LEAST_TELLING = 32
 MOST_KEPT = 0.85  # of the columns; leaving out fewer is not worth a fit
@@ -127,6 +128,11 @@ def plain_view(observations: Array, levels: Array, shape: tuple[int, ...] | None
     rows = rows.take(columns, 1)
     centre = np.median(rows[:: 1 + len(rows) // 200], axis=0).astype(np.promote_types(rows.dtype, np.float32))
     radii = np.sqrt(squared_norms((rows - centre).astype(float)))
+    if (typical := np.median(radii)) > LARGEST_SPREAD:
+        raise ValueError(
+            f"Observations differ by about {typical:.0e}, and the decoder takes at most {LARGEST_SPREAD:.0e}. "
+            "Scale them down, for example with features=."
+        )
     order, sizes = np.lexsort((radii, levels)), group_sizes(levels)
     by_level = radii[order[(np.cumsum(sizes) - sizes // 2 - 1)[sizes > 2]]]
     radius = max(np.quantile(radii, 0.9, method="lower"), by_level.max(initial=0))
