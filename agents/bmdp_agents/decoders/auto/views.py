@@ -130,7 +130,7 @@ def plain_view(observations: Array, levels: Array, shape: tuple[int, ...] | None
     radii = np.sqrt(squared_norms((rows - centre).astype(float)))
     if (typical := np.median(radii)) > LARGEST_SPREAD:
         raise ValueError(
-            f"Observations differ by about {typical:.0e}, and the decoder takes at most {LARGEST_SPREAD:.0e}. "
+            f"Observations differ by about {typical:.0e}, and the limit is {LARGEST_SPREAD:.0e}. "
             "Scale them down, for example with features=."
         )
     order, sizes = np.lexsort((radii, levels)), group_sizes(levels)
