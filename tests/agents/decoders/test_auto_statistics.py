@@ -102,6 +102,15 @@ def test_dependence_is_the_mutual_information_and_seldom_comes_by_chance():
     assert np.mean(alarms) < 0.08
 
 
+def test_labels_get_no_credit_for_telling_the_level():
+    rng = np.random.default_rng(0)
+    actions, secrets = rng.integers(2, size=(300, 8)), rng.integers(2, size=8)
+    actions = np.where(rng.random(actions.shape) < 0.7, secrets, actions)
+    wrong = actions != secrets
+    states, steps = (wrong.cumsum(1) - wrong > 0).ravel().astype(int), steps_of(actions)
+    assert control.advantage(steps, arrays.combine(states, steps.levels), states) <= 0
+
+
 def test_evidence_is_the_product_of_a_polya_urns_predictions():
     rng = np.random.default_rng(0)
     contexts = rng.integers(5, size=60)

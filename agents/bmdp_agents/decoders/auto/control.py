@@ -118,5 +118,7 @@ def liveliness(steps: Steps, states: Array, blur: float = 0.0) -> float:
 
 def advantage(steps: Steps, states: Array, rival: Array) -> float:
     """Positive if the dynamics favour `states`."""
-    times = clock(steps, combine(states, rival))
+    # Labels that only tell the level would hide the need for it, and get the credit for what it explains.
+    clocks = (clock(steps, labels) for labels in (combine(states, rival), states, rival))
+    times = next((each for each in clocks if each.any()), 0 * states)
     return merit(steps, states, rival, times) - merit(steps, rival, states, times)
