@@ -1,5 +1,6 @@
 import json
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -103,6 +104,7 @@ def test_an_own_learner_is_found_here_and_must_be_named_again(bmdp):
 
 
 def test_ctrl_c_saves_what_was_learned(bmdp):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     line = "train BMDP-Lock-v0 --horizon 3 --agent latent --learner own_parts:Interrupting --save a.zip"
     assert "Saved a.zip after 11 episodes" in bmdp(line, 130).err
     assert bmdp("eval a.zip --learner own_parts:Learner --json")["episodes"] == 11
