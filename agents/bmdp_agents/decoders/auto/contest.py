@@ -6,22 +6,25 @@ from functools import cached_property
 import numpy as np
 
 from bmdp_agents.decoders.auto import views
+from bmdp_agents.decoders.auto.arrays import group_means
 from bmdp_agents.decoders.auto.choice import winner
 from bmdp_agents.decoders.auto.covers import Cover, fit_covers
 from bmdp_agents.decoders.auto.indicators import indicators
 from bmdp_agents.decoders.auto.markers import Markers
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit, Search
-from bmdp_agents.decoders.auto.space import Sample
+from bmdp_agents.decoders.auto.space import Sample, shows_level
 from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
 from bmdp_agents.decoders.auto.starts import STARTS, near_rows, ward_cuts
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.verdict import doubt
+from bmdp_agents.experience.sampling import ranks_within
 from bmdp_agents.protocols import Array, Experience
 
 WARM_ROUNDS, EAGER_ROUNDS, CAUTIOUS_ROUNDS = 3, 6, 10
 CHEAP_SUBSPACES = 12  # a mixture of more takes seconds to refit
 KERNEL_STATES = 32  # the landmarks cover no more
+LEVEL_ROWS = 40  # of each level, for its offset; the error of a mean of fewer would pass for a new state
 WIDE = 256  # beyond so many columns clusters are dear to fit, and markers are tried first
 
 
@@ -37,15 +40,29 @@ class Contest:
         rng: np.random.Generator,
     ) -> None:
         self.observations, self.shape = experience.observations[steps.rows], experience.shape
-        self.steps, self.varying, self.rng = steps, varying, rng
+        self.experience, self.steps, self.varying, self.rng = experience, steps, varying, rng
         self.without, self.search, self.shows_level = without, Search(without), False
         self.fits: list[Fit | Cover] = []  # all that took part
 
     @cached_property
     def sample(self) -> Sample:
         view = views.plain_view(self.observations, self.steps.levels, self.shape, self.varying)
-        sample = Sample(view, self.observations, self.steps, "directions" in self.without)
-        sample.shows_level = self.shows_level
+        return self._levelled(Sample(view, self.observations, self.steps, "directions" in self.without))
+
+    def read_level(self) -> bool:
+        """Test whether each level adds an offset to its observations, and fit accordingly."""
+        self.shows_level = False
+        self.shows_level = shows_level(self.sample)
+        return self._levelled(self.sample).shows_level
+
+    def _levelled(self, sample: Sample) -> Sample:
+        sample.shows_level, levels = self.shows_level, self.experience.levels
+        n_levels = self.steps.levels.max() + 1
+        if self.shows_level and len(self.steps) < min(len(levels), LEVEL_ROWS * n_levels / 2):
+            chosen = np.flatnonzero(ranks_within(levels, np.arange(len(levels))) < LEVEL_ROWS)
+            sample.level_means = group_means(
+                sample.view(self.experience.observations[chosen]), levels[chosen]
+            )
         return sample
 
     def resume(self, model: Model | Markers, lightly: bool = False) -> Fit | Cover | None:
@@ -145,9 +162,7 @@ class Contest:
         view = views.brisk_view(self.sample.view, self.sample.rows, self.steps, labels)
         if view is None or "directions" in self.without:
             return None
-        sample = Sample(view, self.observations, self.steps)
-        sample.shows_level = self.shows_level
-        return sample
+        return self._levelled(Sample(view, self.observations, self.steps))
 
     def _lifted(self, view: views.View) -> Sample:
         sample = Sample(view, self.observations, self.steps)

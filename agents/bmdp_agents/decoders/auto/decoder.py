@@ -14,10 +14,9 @@ from bmdp_agents.decoders.auto.covers import Cover
 from bmdp_agents.decoders.auto.markers import Markers
 from bmdp_agents.decoders.auto.model import Model
 from bmdp_agents.decoders.auto.search import Fit
-from bmdp_agents.decoders.auto.space import shows_level
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.table import Table, is_noise_free
-from bmdp_agents.decoders.auto.verdict import NoCleanBlocksWarning, doubt
+from bmdp_agents.decoders.auto.verdict import NO_EFFECT, NoCleanBlocksWarning, doubt
 from bmdp_agents.protocols import Array, Experience
 from bmdp_agents.saving.schema import saved
 
@@ -28,6 +27,7 @@ SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
 LEAST_PAUSE, LONGEST_PAUSE = 1.4, 4.0  # the data grow by such a factor between fits from scratch
 SAME = 0.9  # two fits that put this share of the rows together have found the same states
 WARNING_ROWS = 4_000  # and a doubt must have lasted while the data doubled
+WARNING_EPISODES = 200  # in a deep lock, only the first steps of each show what actions do
 
 
 @saved(
@@ -112,14 +112,15 @@ class AutoDecoder:
         fit = self._fit(Contest(experience, steps, varying, self.without, rng))
         self.model = fit.markers if isinstance(fit, Cover) else Model(fit)
         self._ignored = None if isinstance(fit, Cover) else self._ignored  # markers see every column
-        self._conclude(doubt(fit))
+        found, episodes = doubt(fit), self._rows_seen * np.mean(experience.levels == 0)
+        self._conclude(found, is_early=found == NO_EFFECT and episodes < WARNING_EPISODES)
 
     def _fit(self, contest: Contest) -> Fit | Cover:
         resumes = isinstance(self.model, Model | Markers)
         due = self._rows_seen >= self._next_contest or not resumes
-        if due and not self.pool_levels and not (isinstance(self.model, Markers) and self.clean):
-            self._shows_level = contest.sample.shows_level = shows_level(contest.sample)
         contest.shows_level = self._shows_level
+        if due and not self.pool_levels and not (isinstance(self.model, Markers) and self.clean):
+            self._shows_level = contest.read_level()
         held = contest.resume(self.model, lightly=not due) if resumes else None
         if held and not due:
             return held
@@ -131,11 +132,13 @@ class AutoDecoder:
         self._next_contest = int(self._pause * self._rows_seen)
         return fit
 
-    def _conclude(self, found: str | None) -> None:
+    def _conclude(self, found: str | None, is_early: bool = False) -> None:
         self.doubt, self.clean = found, found is None
         if self.clean:
             self._rows_when_clean = self._rows_seen
-        elif not self._warned and self._rows_seen >= max(WARNING_ROWS, 2 * self._rows_when_clean):
+        elif not (self._warned or is_early) and self._rows_seen >= max(
+            WARNING_ROWS, 2 * self._rows_when_clean
+        ):
             self._warned = True
             warnings.warn(f"The decoder found no clean blocks: {found}", NoCleanBlocksWarning, stacklevel=3)
 

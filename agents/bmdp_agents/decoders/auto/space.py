@@ -31,11 +31,13 @@ class Sample:
         floors: [d] the least sum of squares of each column: one more step of its own resolution.
         originals: [n] the first row that equals each. Copies, as from a data set, prove no cluster.
         shows_level: whether each level adds an offset of its own to the rows.
+        level_means: [levels, d] from more rows than the sample has, if it has few of each level.
         round_only: whether to scale the columns, and leave all directions as they are.
     """
 
     def __init__(self, view: View, observations: Array, steps: Steps, round_only: bool = False) -> None:
         self.view, self.steps, self.round_only, self.shows_level = view, steps, round_only, False
+        self.level_means: Array | None = None
         self.rows = rows = view(observations)
         jumps = np.abs(np.diff(rows, axis=0, prepend=rows[-1:]))
         resolution = np.min(jumps, axis=0, where=jumps > 0, initial=np.inf)
@@ -101,7 +103,8 @@ class Space:
         self.persistence = _persistence(residuals, steps.episodes[fitted])
         self.offsets = np.zeros((1, self.rows.shape[1]), np.float32)
         if sample.shows_level:
-            self.offsets = _level_offsets(self.rows, steps.levels, clusters, self.dimension)
+            means = None if sample.level_means is None else self.whitener.apply(sample.level_means)
+            self.offsets = _level_offsets(self.rows, steps.levels, clusters, self.dimension, means)
             self.rows -= self.offsets[steps.levels]
 
     def limit(self, surprise: float | Array = SURPRISE) -> Array:
@@ -147,14 +150,14 @@ def _persistence(residuals: Array, episodes: Array) -> float:
     return float(np.clip(shared / pairs / (energy / len(residuals)), 0, 1)) if pairs and energy else 0.0
 
 
-def _level_offsets(rows: Array, levels: Array, clusters: Array, dimension: int) -> Array:
+def _level_offsets(rows: Array, levels: Array, clusters: Array, dimension: int, means: Array | None) -> Array:
     """Each level's mean row, but for the directions in which clusters differ within a level."""
     offsets, sizes = group_means(rows, levels), group_sizes(clusters)
     contrasts = group_sums(rows - offsets[levels], clusters) / np.sqrt(np.maximum(sizes, 1))[:, None]
     strengths, mixes = np.linalg.eigh(contrasts @ contrasts.T)
     real = strengths > 2 * (np.sqrt(len(sizes)) + np.sqrt(dimension)) ** 2  # twice what noise would give
     axes = (mixes.T[real] / np.sqrt(strengths[real])[:, None] @ contrasts).astype(np.float32)
-    offsets -= offsets.mean(0)
+    offsets = offsets - offsets.mean(0) if means is None else means - means.mean(0)
     return offsets - offsets @ axes.T @ axes
 
 
