@@ -110,7 +110,7 @@ class AutoDecoder:
             self._conclude(None)
             return
         fit = self._fit(Contest(experience, steps, varying, self.without, rng))
-        self.model = fit.markers if isinstance(fit, Cover) else Model(fit)
+        self.model = fit.markers if isinstance(fit, Cover) else Model(fit, self._rows_seen)
         self._ignored = None if isinstance(fit, Cover) else self._ignored  # markers see every column
         found, episodes = doubt(fit), self._rows_seen * np.mean(experience.levels == 0)
         self._conclude(found, is_early=found == NO_EFFECT and episodes < WARNING_EPISODES)

@@ -19,14 +19,15 @@ CHUNK_ENTRIES = 2**20  # large batches go through in pieces, which bounds tempor
 class Model:
     """Decodes with one matrix product. If it is `eager`, `watch` adds a state at its first observation."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, rows_seen: int = 0) -> None:
         view, space = fit.sample.view, fit.space
         self.view, self.whitener, self.offsets = view, space.whitener, space.offsets
         clusters = fit.sample.without_copies(fit.clusters)
         self.means, self.worth = group_means(space.rows, clusters), space.worth(clusters)
         self.joined, self.eager = fit.joined, fit.eager
-        # Far more rows pass through `watch` than a fit sees, and no later round undoes its mistakes.
-        self.dimension, self.limit = space.dimension, float(space.limit(1.5 * SURPRISE))
+        # No later round undoes a false birth in `watch`, and about as many rows will pass as have so far.
+        surprise = 1.5 * SURPRISE + np.log(max(1, rows_seen / len(clusters)))
+        self.dimension, self.limit = space.dimension, float(space.limit(surprise))
         self.lingers = space.persistence > LINGERING
         self._compile()
 
