@@ -8,6 +8,7 @@ from scipy import special, stats
 from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
 from bmdp_agents.decoders.auto import arrays, clusters, control, evidence, noise, splits, trials
+from bmdp_agents.decoders.auto.covers import Cover
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.pruning import prune
 from bmdp_agents.decoders.auto.space import Sample, Space, chi_square_limit, shows_level
@@ -109,6 +110,14 @@ def test_labels_get_no_credit_for_telling_the_level():
     wrong = actions != secrets
     states, steps = (wrong.cumsum(1) - wrong > 0).ravel().astype(int), steps_of(actions)
     assert control.advantage(steps, arrays.combine(states, steps.levels), states) <= 0
+
+
+def test_markers_are_rough_only_if_state_and_action_together_say_nothing_of_the_next():
+    rng = np.random.default_rng(0)
+    actions = rng.integers(6, size=(40, 10))
+    steered, drawn = ((actions.cumsum(1) - actions) % 6).ravel(), rng.integers(6, size=400)
+    assert not Cover(steps_of(actions), None, steered, steered, None).is_rough
+    assert Cover(steps_of(actions), None, drawn, drawn, None).is_rough
 
 
 def test_evidence_is_the_product_of_a_polya_urns_predictions():

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import special
 
 from bmdp_agents.decoders.auto.arrays import combine, compact, group_sizes, group_sums
-from bmdp_agents.decoders.auto.control import dependence, entropy
+from bmdp_agents.decoders.auto.control import control, dependence, entropy
 from bmdp_agents.decoders.auto.indicators import Indicator, Switches
 from bmdp_agents.decoders.auto.markers import MOST_MARKERS, SHOWN, Markers
 from bmdp_agents.decoders.auto.search import Search
+from bmdp_agents.decoders.auto.space import SURPRISE
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.views import level_indicators
 from bmdp_agents.protocols import NONE, Array
@@ -37,8 +38,9 @@ class Cover:
 
     @cached_property
     def is_rough(self) -> bool:
-        """Whether a state says little of the next. So it is with phrasings, of which each text shows one."""
-        if len(self.states) < ROWS_TO_JUDGE * (self.states.max() + 1):
+        """Whether state and action say little of the next state. So it is with a text's phrasings."""
+        too_few = len(self.states) < ROWS_TO_JUDGE * (self.states.max() + 1)
+        if too_few or control(self.steps, self.states) > SURPRISE:
             return False
         foreseen = dependence(self.steps.following(self.states), self.states, 0 * self.states)
         return foreseen <= LEAST_MEMORY * len(self.states) * entropy(self.states, 0 * self.states)
