@@ -1,11 +1,13 @@
 """The default decoder on random play behind each kind of nuisance, and its verdict where it must fail."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
-from bmdp_agents.decoders.auto import verdict
+from bmdp_agents.decoders.auto import AutoDecoder, verdict
 from bmdp_agents.decoders.auto.pictures import shaken_backdrop
 from tests.agents.decoders.trajectories import chains, experience_of, fitted_to, ring_walks
 
@@ -99,6 +101,30 @@ def test_labels_that_follow_a_nuisance_are_doubted():
     _, actions = ring_walks(3, 60, 10, rng)
     decoder, _ = fitted_to(experience_of(rotated(chains(1, 4, actions.shape, 0.2, rng), rng), actions))
     assert not decoder.clean and decoder.doubt == verdict.NO_EFFECT
+
+
+@pytest.mark.parametrize(("episodes", "length", "warned"), [(50, 100, False), (500, 10, True)])
+def test_actions_are_called_useless_only_after_many_episodes(episodes, length, warned):
+    rng = np.random.default_rng(0)
+    _, actions = ring_walks(3, episodes, length, rng)
+    experience = experience_of(rotated(chains(1, 4, actions.shape, 0.2, rng), rng), actions)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        decoder, _ = fitted_to(experience)
+    assert decoder.doubt == verdict.NO_EFFECT
+    assert [each.category for each in caught] == warned * [verdict.NoCleanBlocksWarning]
+
+
+def test_a_long_horizon_that_is_mixed_in_starts_no_false_states():
+    rng = np.random.default_rng(0)
+    states, actions = ring_walks(3, 60, 400, rng)
+    rows = rotated(np.dstack([np.eye(3)[states], np.broadcast_to(np.eye(400), (60, 400, 400))]), rng)
+    decoder = AutoDecoder()
+    for _ in range(2):
+        decoder.refit(experience_of(rows[:50], actions[:50]), rng)
+    fresh = experience_of(rows[50:], actions[50:])
+    labels = decoder.watch(fresh.observations, fresh.levels)
+    assert labels.max() == 2 and adjusted_rand_score(states[50:].ravel(), labels) == 1
 
 
 def test_states_that_one_observation_cannot_show_are_doubted():
