@@ -168,6 +168,7 @@ class Contest:
         sample = Sample(view, self.observations, self.steps)
         if view.landmarks is not None:  # rounding in a matrix product makes copies differ
             sample.originals = self.sample.originals
+            self._levelled(sample)
         return sample
 
     def _in_subspaces(self, labels: Array | None) -> Fit:
