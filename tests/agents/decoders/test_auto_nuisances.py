@@ -2,11 +2,13 @@
 
 import warnings
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
+from bmdp_agents import DecodingAgent
 from bmdp_agents.decoders.auto import AutoDecoder, verdict
 from bmdp_agents.decoders.auto.pictures import shaken_backdrop
 from tests.agents.decoders.trajectories import chains, experience_of, fitted_to, ring_walks
@@ -125,6 +127,12 @@ def test_a_long_horizon_that_is_mixed_in_starts_no_false_states():
     fresh = experience_of(rows[50:], actions[50:])
     labels = decoder.watch(fresh.observations, fresh.levels)
     assert labels.max() == 2 and adjusted_rand_score(states[50:].ravel(), labels) == 1
+
+
+@pytest.mark.parametrize(("seed", "episodes"), [(1000, 25), (1001, 12)], ids=["noise", "the level"])
+def test_what_only_seems_to_explain_a_deep_lock_is_not_taken_for_its_states(seed, episodes):
+    env = gym.make("bmdp_gym:BMDP-DiabolicalLock-v0", horizon=100)
+    assert DecodingAgent(env, seed=seed).learn(episodes=episodes).n_states == 3
 
 
 def test_states_that_one_observation_cannot_show_are_doubted():

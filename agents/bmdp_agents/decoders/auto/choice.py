@@ -31,11 +31,11 @@ def winner(fits: Sequence[Entry]) -> Entry:
     best, credits = fits[0], {id(fit): _credit(fit) for fit in fits}
     for fit in fits[1:]:
         lead = credits[id(fit)] - credits[id(best)]
-        if agreement(fit.states, best.states) < 1:
-            lead += advantage(fit.steps, fit.states, best.states)
+        if agreement(fit.decoded, best.decoded) < 1:
+            lead += advantage(fit.steps, fit.decoded, best.decoded)
         if excess_blur := _blur(fit) - _blur(best):
             lead -= (
-                excess_blur * BLURRED_SHARE * min(control(each.steps, each.states) for each in (fit, best))
+                excess_blur * BLURRED_SHARE * min(control(each.steps, each.decoded) for each in (fit, best))
             )
         if lead > LEAD:
             best = fit
@@ -44,7 +44,7 @@ def winner(fits: Sequence[Entry]) -> Entry:
 
 def _credit(fit: Fit | Cover) -> float:
     """What speaks for a fit apart from the dynamics: few doubtful rows, and new states seen at once."""
-    steps, states = fit.steps, fit.states
+    steps, states = fit.steps, fit.decoded
     doubtful = 1.0 if states.max() == 0 else MISLABEL_COST * fit.overlap + lone_share(steps, states)
     blur = _blur(fit)
     credit = 2 * liveliness(steps, states, blur) - np.log(doubtful + LEAST_DOUBTFUL)

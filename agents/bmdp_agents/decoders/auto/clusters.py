@@ -24,15 +24,9 @@ def handicaps(worth: Array, dimension: int) -> Array:
     return (-dimension / worth - 2 * np.log(worth)).astype(np.float32)
 
 
-def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] = ()) -> Array:
-    """Give each row to the nearest cluster, judging its own without it.
-
-    Args:
-        births: whether a row that is too far from all of them starts a cluster.
-        guides: [n] groups of rows that tend to share a cluster, which sway the doubtful ones.
-    """
-    rows, everyone = space.rows, np.arange(len(clusters))
-    sizes, worth = group_sizes(clusters), space.worth(clusters)
+def left_out_costs(space: Space, clusters: Array) -> tuple[Array, Array]:
+    """[n, clusters] each row's squared distances from means made without it, and its costs of joining."""
+    rows, sizes, worth = space.rows, group_sizes(clusters), space.worth(clusters)
     distances = squared_distances(rows, group_means(rows, clusters))
     members = np.flatnonzero(clusters != NONE)
     own, others = clusters[members], np.maximum(sizes[clusters[members]] - 1, 1)
@@ -48,6 +42,19 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
         pull = 2 * space.persistence * space.dimension / sizes
         costs += (visits.reshape(-1, len(sizes)) * pull).astype(np.float32)[episodes]
         costs[members, own] -= pull[own]
+    return distances, costs
+
+
+def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] = ()) -> Array:
+    """Give each row to the nearest cluster, judging its own without it.
+
+    Args:
+        births: whether a row that is too far from all of them starts a cluster.
+        guides: [n] groups of rows that tend to share a cluster, which sway the doubtful ones.
+    """
+    rows, everyone = space.rows, np.arange(len(clusters))
+    sizes, worth = group_sizes(clusters), space.worth(clusters)
+    distances, costs = left_out_costs(space, clusters)
     if guides:  # real data has heavy tails, so that no distance is beyond doubt
         costs = 2 * SURE * np.log1p((costs - costs.min(1, keepdims=True)) / (2 * SURE))
         lifts = np.sum([_log_lift(clusters[space.originals], groups) for groups in guides], axis=0)

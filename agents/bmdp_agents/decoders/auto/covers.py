@@ -46,6 +46,10 @@ class Cover:
         return foreseen <= LEAST_MEMORY * len(self.states) * entropy(self.states, 0 * self.states)
 
     @property
+    def decoded(self) -> Array:
+        return self.states
+
+    @property
     def blur(self) -> float:
         return float(self.is_rough)
 

@@ -16,7 +16,7 @@ from bmdp_agents.decoders.auto.arrays import (
     majority,
     squared_distances,
 )
-from bmdp_agents.decoders.auto.clusters import assign, merge
+from bmdp_agents.decoders.auto.clusters import assign, left_out_costs, merge
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.pruning import prune
 from bmdp_agents.decoders.auto.space import LEAST_GAP, Sample, Space
@@ -49,6 +49,17 @@ class Fit:
     @cached_property
     def states(self) -> Array:
         return self.joined[self.clusters]
+
+    @cached_property
+    def decoded(self) -> Array:
+        """The states that the observations alone give, by which the fit is judged.
+
+        In a cautious fit the steps around a row sway its cluster, so even noise would seem to explain them.
+        """
+        if self.eager:
+            return self.states
+        costs = left_out_costs(self.space, self.sample.without_copies(self.clusters))[1]
+        return compact(self.joined[costs.argmin(1)[self.sample.originals]])
 
     @cached_property
     def _margins(self) -> Array:

@@ -41,7 +41,7 @@ class NoCleanBlocksWarning(UserWarning):
 
 def doubt(fit: Fit | Cover) -> str | None:
     """The first test that the fit fails, in words; None if it passes them all."""
-    steps, states = fit.steps, fit.states
+    steps, states = fit.steps, fit.decoded
     if fit.overlap > TOLERANCE:
         return OVERLAP
     if not len(steps.taken):
