@@ -1,4 +1,4 @@
-"""The tables of docs/results.md. The first three read the sweeps that have been run into `runs/NAME`."""
+"""The tables of docs/results.md. The first four read the sweeps that have been run into `runs/NAME`."""
 
 import time
 from collections import defaultdict
@@ -10,38 +10,43 @@ import numpy as np
 
 from bmdp_agents import DecodingAgent
 from bmdp_agents.benchmark import Method, Task, memory, read_results, run_one
+from bmdp_agents.benchmark.rows import rows_of
 from bmdp_agents.benchmark.skyline import Pair, paired, ratio
+from bmdp_agents.benchmark.summary import counts
 from bmdp_agents.decoders.auto import AutoDecoder
 from docs.measure import episodes_to_solve, print_head, print_row, print_tables
 
 RUNS = Path("runs")
-SWEEPS = "locks", "shapes", "suite", "nuisances", "rich", "hard", "procedural", "procedural-rich"
+SWEEPS = "locks", "shapes", "suite", "nuisances", "rich", "hard"
+PROCEDURAL = "procedural", "procedural-rich"
 COLUMNS = "episodes", "skyline", "ratio", "within 2×, 3×, 5×", "CPU seconds", "skyline's"
 BAD_LABELS, GOOD_LABELS = 0.5, 0.9  # adjusted Rand indices
 
 
 def sweeps() -> None:
     for name in SWEEPS:
-        if (RUNS / name).exists():
-            print_head(name, "H", *COLUMNS)
-            for pairs in _rows(name):
+        if rows := _rows(name):
+            print_head(f"sweep `{name}`", "H", *COLUMNS)
+            for pairs in rows:
                 print_row(pairs[0][0].task, pairs[0][0].horizon or "", *_cells(pairs))
+            print()
 
 
 def procedural() -> None:
-    for name in SWEEPS[-2:]:
+    for name in PROCEDURAL:
         groups = defaultdict(list)
         for run, skyline in (pair for pairs in _rows(name) for pair in pairs):
             recipe = gym.make(run.task, instance=run.seed).unwrapped.recipe
             for kind in ("all", *_kinds(recipe)):
                 groups[kind].append((run, skyline))
-        print_head(name, *COLUMNS)
-        for kind, pairs in groups.items():
+        print_head(f"sweep `{name}`", *COLUMNS)
+        for kind, pairs in sorted(groups.items()):
             print_row(kind, *_cells(pairs))
+        print()
 
 
 def verdicts() -> None:
-    names = "procedural", "procedural-rich", "hard"
+    names = *PROCEDURAL, "hard"
     runs = [run for name in names for pairs in _rows(name) for run, _ in pairs if run.ari is not None]
     print_head("final labels", "runs", "of which `clean` is false")
     for label, chosen in (
@@ -50,6 +55,17 @@ def verdicts() -> None:
         (f"ARI over {GOOD_LABELS}", [run for run in runs if run.ari > GOOD_LABELS]),
     ):
         print_row(label, len(chosen), sum(not run.clean for run in chosen))
+
+
+def ablations() -> None:
+    cells = defaultdict(dict)
+    for row in map(counts, rows_of(read_results(RUNS / "ablations"))):
+        median = f"{row['median']:g}" if row["median"] < np.inf else f">{row['budget']}"
+        cells[row["agent"]][row["task"]] = f"{median} ({row['solved']})"
+    tasks = list(cells["decoding"])
+    print_head("agent", *tasks)
+    for agent, row in cells.items():
+        print_row(agent, *(row[task] for task in tasks))
 
 
 def dirty() -> None:
@@ -126,4 +142,4 @@ def _cells(pairs: list[Pair]) -> list[str]:
 
 
 if __name__ == "__main__":
-    print_tables(sweeps, procedural, verdicts, dirty, frames, refits)
+    print_tables(sweeps, procedural, verdicts, ablations, dirty, frames, refits)
