@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bmdp_agents.benchmark import Method, Task, run_one
+from bmdp_agents.benchmark import Method, Result, Task, run_one
 
 SEEDS = range(10)
 
@@ -21,10 +21,13 @@ def print_head(*cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
+def runs_of(task: Task, method: Method, budget: int, seeds: range = SEEDS) -> list[Result]:
+    return [run_one(task, method, seed=seed, episodes=budget, stop_when_solved=True) for seed in seeds]
+
+
 def episodes_to_solve(task: Task, budget: int, agent: str = "decoding", **options: Any) -> tuple[str, str]:
     """Two cells: the median and the largest number of episodes, and how many seeds solved the task."""
-    method = Method(agent, options)
-    runs = [run_one(task, method, seed=seed, episodes=budget, stop_when_solved=True) for seed in SEEDS]
+    runs = runs_of(task, Method(agent, options), budget)
     needed = np.array([run.solved_at or np.inf for run in runs])
     median, worst = (
         f"{n:,g}" if n < np.inf else f"over {budget:,}" for n in (np.median(needed), max(needed))

@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from functools import partial
 from itertools import product
 
 import gymnasium as gym
@@ -10,11 +9,11 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents import BrieeAgent, DecodingAgent, HomerAgent, PPEAgent, collect
-from bmdp_agents.benchmark import Method, Task, read_results, run_one
+from bmdp_agents.benchmark import Method, Task, read_results
 from bmdp_agents.benchmark.rows import rows_of
 from bmdp_agents.benchmark.summary import counts
 from bmdp_agents.diagnostics.representation import score_representation
-from docs.measure import print_head, print_row, print_tables
+from docs.measure import print_head, print_row, print_tables, runs_of
 
 SEEDS = range(3)
 FOLDER = "runs/field"
@@ -29,10 +28,7 @@ def defaults() -> None:
         (HomerAgent, "BMDP-DiabolicalLock-v0", 10),
         (BrieeAgent, "BMDP-DiabolicalLock-v0", 6),
     ):
-        run = partial(
-            run_one, Task(env, horizon=horizon), Method(kind), episodes=20_000, stop_when_solved=True
-        )
-        runs = [run(seed=seed) for seed in SEEDS]
+        runs = runs_of(Task(env, horizon=horizon), Method(kind), 20_000, SEEDS)
         episodes = "; ".join(f"{each.solved_at:,}" if each.solved else "unsolved" for each in runs)
         seconds = np.median([each.cpu_seconds for each in runs])
         print_row(f"`{kind.__name__}`", f"`{env}`", horizon, episodes, f"{seconds:.0f}")
