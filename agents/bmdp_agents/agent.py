@@ -19,7 +19,7 @@ from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Traject
 from bmdp_agents.running.collecting import LoggedTask, replay
 from bmdp_agents.running.learner_slot import LearnerSlot
 from bmdp_agents.running.tracker import StateTracker
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 SPARE_STATES = 1.5  # a fixed-size table is made this much too large, so that it is rarely rebuilt
 

@@ -12,15 +12,15 @@ from bmdp_agents import saving
 from bmdp_agents.arguments import finite_number, flag, optional_number
 from bmdp_agents.experience.levels import LevelReader, LevelTable, carried_levels
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
-from bmdp_agents.running.callbacks import Callbacks
 from bmdp_agents.running.collector import Goal, Player, Progress
 from bmdp_agents.running.envs import EnvShape, as_env
 from bmdp_agents.running.reporting import LogWriter, ProgressBar
-from bmdp_agents.running.sb3 import SB3Model
 from bmdp_agents.running.stepping import make_collector
 from bmdp_agents.saving.archive import File
 from bmdp_agents.saving.loader import loader
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.sb3.callbacks import Callbacks
+from bmdp_agents.sb3.model import SB3Model
+from bmdp_agents.schema import saved
 
 Horizon = int | Literal["auto"] | None
 

@@ -9,7 +9,7 @@ from bmdp_agents.model.goals import Plan
 from bmdp_agents.protocols import Array
 from bmdp_agents.running.collector import Progress
 from bmdp_agents.running.tracker import StateTracker
-from bmdp_agents.saving.schema import DECLARED, saved
+from bmdp_agents.schema import DECLARED, saved
 
 
 @saved("planned-policy", "tracker actions value")

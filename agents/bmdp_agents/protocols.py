@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 Array = NDArray[Any]
 NONE = -1  # stands for a missing row, action or label in integer arrays

@@ -9,7 +9,7 @@ from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.protocols import Array, Episode, LearnerFactory, TabularLearner, Trajectory
 from bmdp_agents.running.learner_slot import LearnerSlot
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("tabular-agent", "n_states _slot")

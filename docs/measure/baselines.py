@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents import BrieeAgent, DecodingAgent, HomerAgent, PPEAgent, collect
 from bmdp_agents.benchmark import Method, Task, read_results
-from bmdp_agents.benchmark.rows import rows_of
-from bmdp_agents.benchmark.summary import counts
+from bmdp_agents.benchmark.report.summary import counts
+from bmdp_agents.benchmark.results.rows import rows_of
 from bmdp_agents.diagnostics.representation import score_representation
 from docs.measure import print_head, print_row, print_tables, runs_of
 

@@ -9,7 +9,7 @@ import numpy as np
 from bmdp_agents import DecodeObservation
 from bmdp_agents.baselines.deep import DeepAgent
 from bmdp_agents.baselines.rnd import RNDAgent
-from bmdp_agents.benchmark.solved import threshold_between
+from bmdp_agents.benchmark.run.solved import threshold_between
 from bmdp_gym.planning import reachable_states
 from docs.measure import print_head, print_row, print_tables
 from tests.agents.toys import greedy_value

@@ -11,8 +11,8 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents import DecodingAgent, TabularAgent
-from bmdp_agents.benchmark import memory
-from bmdp_agents.benchmark.solved import threshold_between
+from bmdp_agents.benchmark.run import memory
+from bmdp_agents.benchmark.run.solved import threshold_between
 from bmdp_agents.learners import PSRL, UCBVI, FrontierLearner
 from bmdp_agents.protocols import LearnerFactory
 from bmdp_gym import EmitObservation, LatentMDP, from_toy_text, planning

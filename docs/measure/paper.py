@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from bmdp_agents.benchmark import Method, Task
-from bmdp_agents.benchmark.summary import counts
+from bmdp_agents.benchmark.report.summary import counts
 from docs.measure import print_head, print_row, print_tables, runs_of
 
 LOCK = "BMDP-LockGaussian-v0"

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from bmdp_agents.benchmark.solved import checkpoints, first_solved, threshold_between
+from bmdp_agents.benchmark.run.solved import checkpoints, first_solved, threshold_between
 from bmdp_agents.protocols import Episode, LearnerFactory, TabularSpec
 from bmdp_gym import LatentMDP, planning
 

@@ -9,10 +9,11 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents import DecodingAgent
-from bmdp_agents.benchmark import Method, Task, memory, read_results, run_one
-from bmdp_agents.benchmark.rows import rows_of
-from bmdp_agents.benchmark.skyline import Pair, paired, ratio
-from bmdp_agents.benchmark.summary import counts
+from bmdp_agents.benchmark import Method, Task, read_results, run_one
+from bmdp_agents.benchmark.report.skyline import Pair, paired, ratio
+from bmdp_agents.benchmark.report.summary import counts
+from bmdp_agents.benchmark.results.rows import rows_of
+from bmdp_agents.benchmark.run import memory
 from bmdp_agents.decoders.auto import AutoDecoder
 from docs.measure import episodes_to_solve, print_head, print_row, print_tables
 

@@ -41,7 +41,7 @@ def test_it_walks_the_cliff_from_noisy_vectors():
 
 
 def test_it_tells_the_grids_of_minigrid_apart():
-    from bmdp_agents.benchmark.named_tasks import door_key
+    from bmdp_agents.benchmark.catalogue.named_tasks import door_key
 
     agent = DecodingAgent(door_key(), seed=0).learn(600)
     seen = np.unique(agent.tracker.log.observations, axis=0)

@@ -16,8 +16,8 @@ import bmdp_gym
 from bmdp_agents import collect
 from bmdp_agents.cli.parser import build_parser
 from bmdp_agents.saving.catalogue import ENTRY_MODULES
-from bmdp_agents.saving.schema import DECLARED
-from bmdp_agents.saving.v1 import NAMES
+from bmdp_agents.saving.migrations.v1 import NAMES
+from bmdp_agents.schema import DECLARED
 from tests.compat import cases
 from tests.compat.freeze import freeze_sweep, probes, write
 from tests.compat.interface import flags, parameters

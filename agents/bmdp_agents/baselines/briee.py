@@ -7,12 +7,12 @@ import numpy as np
 from bmdp_agents.arguments import checked_levels, finite_number, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.briee_values import Game, LevelValues, least_squares_value_iteration
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural import require_torch
 from bmdp_agents.neural.arrays import Affine
 from bmdp_agents.neural.settings import positive
 from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 RANDOM_STEPS = 2  # after the roll-in: the second shows where the first one's successors lead
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bmdp_agents.baselines.briee_values import Game
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine, Scaling
 from bmdp_agents.neural.training import DEVICE, Network, array, descend, random_layers, tensor
 

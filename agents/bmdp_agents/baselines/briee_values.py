@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 RIDGE = 1.0  # the authors' λ for value iteration
 

@@ -8,11 +8,11 @@ from bmdp_agents.arguments import checked_levels, whole_number
 from bmdp_agents.base import Horizon
 from bmdp_agents.baselines.homer_policies import fitted_q_iteration, regress_by_action
 from bmdp_agents.baselines.levelwise import LevelwiseAgent
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine
 from bmdp_agents.neural.settings import Schedule
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("homer-agent", "n_states hidden restarts schedule _encoders _cover _kept _best")

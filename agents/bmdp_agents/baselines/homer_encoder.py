@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine, Scaling
 from bmdp_agents.neural.settings import Schedule
 from bmdp_agents.neural.training import Network, fit, random_layers, tensor

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine, Scaling
 from bmdp_agents.protocols import Array
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Agent, Horizon
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural import require_torch
 from bmdp_agents.protocols import NONE, Array, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("levelwise-agent", "episodes_per_level level _steps _started _played _playing")

@@ -8,7 +8,7 @@ from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_num
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.pcid_decoding import REGRESSORS, LevelDecoder, Recipe
 from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 KMEANS_STARTS = 10  # a single start often loses a state
 LEAST_PENALTY = 1e-12  # keeps constant and repeated columns from dividing by zero

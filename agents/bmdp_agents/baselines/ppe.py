@@ -7,10 +7,10 @@ import numpy as np
 from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Horizon
 from bmdp_agents.baselines.levelwise import LevelwiseAgent
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.settings import Schedule, positive
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("ppe-agent", "threshold max_paths hidden schedule paths _returns _best _best_ended")

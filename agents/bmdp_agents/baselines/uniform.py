@@ -7,7 +7,7 @@ import numpy as np
 
 from bmdp_agents.base import Agent
 from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("random-agent", "_prediction_rng")

@@ -15,8 +15,8 @@ import gymnasium as gym
 from threadpoolctl import threadpool_limits
 
 from bmdp_agents.agent import DecodingAgent
-from bmdp_agents.benchmark import memory
-from bmdp_agents.benchmark.markup import markdown
+from bmdp_agents.benchmark.report.markup import markdown
+from bmdp_agents.benchmark.run import memory
 
 Figures = dict[str, float | None]
 

@@ -5,12 +5,13 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from bmdp_agents.benchmark import scoring, tuning
-from bmdp_agents.benchmark.battery import battery_cells
-from bmdp_agents.benchmark.markup import Label
-from bmdp_agents.benchmark.runner import cell_results
-from bmdp_agents.benchmark.settings import Method, Task
-from bmdp_agents.benchmark.tables import Table
+from bmdp_agents.benchmark.catalogue.settings import Method, Task
+from bmdp_agents.benchmark.report.markup import Label
+from bmdp_agents.benchmark.report.tables import Table
+from bmdp_agents.benchmark.scorecard import scores as scoring
+from bmdp_agents.benchmark.scorecard import tuning
+from bmdp_agents.benchmark.scorecard.battery import battery_cells
+from bmdp_agents.benchmark.sweeping.runner import cell_results
 from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.cli.sweeps import execution_of, exit_status
 

@@ -4,9 +4,9 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from bmdp_agents.benchmark.agents import AGENTS
-from bmdp_agents.benchmark.sweep_file import NAMED_SWEEPS, load_sweep
-from bmdp_agents.benchmark.tasks import TASKS
+from bmdp_agents.benchmark.catalogue.agents import AGENTS
+from bmdp_agents.benchmark.catalogue.tasks import TASKS
+from bmdp_agents.benchmark.sweeping.sweep_file import NAMED_SWEEPS, load_sweep
 from bmdp_agents.decoders import DECODERS
 from bmdp_agents.learners import LEARNERS
 from bmdp_gym import ENV_IDS

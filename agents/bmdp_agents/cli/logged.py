@@ -8,9 +8,9 @@ from typing import Any
 
 from bmdp_agents.agent import DecodingAgent
 from bmdp_agents.base import Agent
-from bmdp_agents.benchmark.arguments import check_arguments
-from bmdp_agents.benchmark.settings import Task
-from bmdp_agents.benchmark.tasks import make_env, with_horizon
+from bmdp_agents.benchmark.catalogue.arguments import check_arguments
+from bmdp_agents.benchmark.catalogue.settings import Task
+from bmdp_agents.benchmark.catalogue.tasks import make_env, with_horizon
 from bmdp_agents.cli import saved
 from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.experience.trajectories import Trajectories

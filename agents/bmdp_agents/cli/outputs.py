@@ -10,11 +10,11 @@ from typing import Any
 
 from bmdp_agents import diagnostics
 from bmdp_agents.base import Agent
-from bmdp_agents.benchmark.agents import sees_true_states
-from bmdp_agents.benchmark.evaluation import Evaluator
-from bmdp_agents.benchmark.settings import Method, Seeds, Task
-from bmdp_agents.benchmark.solved import ROUNDING, threshold_between
-from bmdp_agents.benchmark.tasks import Env, make_env
+from bmdp_agents.benchmark.catalogue.agents import sees_true_states
+from bmdp_agents.benchmark.catalogue.settings import Method, Seeds, Task
+from bmdp_agents.benchmark.catalogue.tasks import Env, make_env
+from bmdp_agents.benchmark.run.evaluation import Evaluator
+from bmdp_agents.benchmark.run.solved import ROUNDING, threshold_between
 from bmdp_agents.cli import video
 from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.diagnostics.playing import declared_horizon

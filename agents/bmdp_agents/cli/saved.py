@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from bmdp_agents.benchmark.settings import Method, Task, strings_in
+from bmdp_agents.benchmark.catalogue.settings import Method, Task, strings_in
 
 PARTS = ("decoder", "learner", "features")
 

@@ -5,11 +5,12 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, summary_table, tables
-from bmdp_agents.benchmark.completing import Execution
-from bmdp_agents.benchmark.reporting import report_on
-from bmdp_agents.benchmark.runner import cell_results
-from bmdp_agents.benchmark.skyline import FACTORS, skyline_rows
+from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, summary_table
+from bmdp_agents.benchmark.report import tables
+from bmdp_agents.benchmark.report.reporting import report_on
+from bmdp_agents.benchmark.report.skyline import FACTORS, skyline_rows
+from bmdp_agents.benchmark.sweeping.completing import Execution
+from bmdp_agents.benchmark.sweeping.runner import cell_results
 
 DEFAULT_AGENTS = ("decoding", "latent")
 

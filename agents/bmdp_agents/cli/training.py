@@ -7,13 +7,13 @@ from typing import Any
 from tqdm import tqdm
 
 from bmdp_agents.base import Agent
-from bmdp_agents.benchmark.agents import agent_factory
-from bmdp_agents.benchmark.meter import Meter
-from bmdp_agents.benchmark.settings import MAX_EVALUATION, Budget, Method, Seeds, Task
-from bmdp_agents.benchmark.solved import EVAL_EPISODES
-from bmdp_agents.benchmark.spaces import with_tuned
-from bmdp_agents.benchmark.tasks import with_horizon
-from bmdp_agents.benchmark.trial import learn_within
+from bmdp_agents.benchmark.catalogue.agents import agent_factory
+from bmdp_agents.benchmark.catalogue.settings import MAX_EVALUATION, Budget, Method, Seeds, Task
+from bmdp_agents.benchmark.catalogue.spaces import with_tuned
+from bmdp_agents.benchmark.catalogue.tasks import with_horizon
+from bmdp_agents.benchmark.run.meter import Meter
+from bmdp_agents.benchmark.run.solved import EVAL_EPISODES
+from bmdp_agents.benchmark.run.trial import learn_within
 from bmdp_agents.cli import saved
 from bmdp_agents.cli.outputs import Setup, check_outputs, report
 from bmdp_agents.cli.parser import TRAIN_EPISODES

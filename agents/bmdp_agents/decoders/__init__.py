@@ -10,9 +10,9 @@ from bmdp_agents.protocols import DynamicsDecoder
 
 DECODERS = {
     "auto": "bmdp_agents.decoders.auto:AutoDecoder",
-    "kmeans": "bmdp_agents.decoders.kmeans:make_kmeans",
-    "dbscan": "bmdp_agents.decoders.dbscan:make_dbscan",
-    "gmm": "bmdp_agents.decoders.gmm:make_gmm",
+    "kmeans": "bmdp_agents.decoders.sklearn.kmeans:make_kmeans",
+    "dbscan": "bmdp_agents.decoders.sklearn.dbscan:make_dbscan",
+    "gmm": "bmdp_agents.decoders.sklearn.gmm:make_gmm",
     "gaussian": "bmdp_agents.decoders.mixtures.estimators:GaussianClusterer",
     "bernoulli": "bmdp_agents.decoders.mixtures.estimators:BernoulliClusterer",
     "subspace": "bmdp_agents.decoders.mixtures.estimators:SubspaceClusterer",
@@ -56,7 +56,7 @@ def make_decoder(
             f"A decoder is one of {', '.join(DECODERS)}, 'module:Name', a clusterer with fit(X), "
             f"or an object with refit and decode; got {made!r}."
         )
-    from bmdp_agents.decoders.clusterer import ClustererDecoder
+    from bmdp_agents.decoders.sklearn.clusterer import ClustererDecoder
 
     return ClustererDecoder(made, pool_levels=bool(pool_levels))
 

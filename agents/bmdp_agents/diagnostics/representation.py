@@ -9,8 +9,8 @@ import numpy as np
 
 from bmdp_agents.arguments import optional_number, whole_number
 from bmdp_agents.diagnostics.agreement import adjusted_rand_index, contingency_tables, matched_accuracy
+from bmdp_agents.diagnostics.fresh_observations import StateSample, sample_states
 from bmdp_agents.diagnostics.playing import copy_of
-from bmdp_agents.diagnostics.sampling import StateSample, sample_states
 from bmdp_agents.diagnostics.states import gives_true_states
 from bmdp_agents.diagnostics.truth import Env
 from bmdp_agents.protocols import Array

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_COMBINATIONS = 4096  # twelve switches; a tabular learner tries every combination in every state
 

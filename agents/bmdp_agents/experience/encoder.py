@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_FEATURES = 1_000_000  # a 512 × 512 colour image fits
 

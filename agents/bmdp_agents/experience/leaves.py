@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from bmdp_agents.experience.text import TEXT_COLUMNS, hashed
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("observation-leaf")

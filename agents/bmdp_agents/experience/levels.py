@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.protocols import NONE, Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 SAMPLE_BYTES = 32 * 2**20  # 32 episodes of 500 levels with 512 features
 SAMPLE_EPISODES = 128  # plenty for a mean per level

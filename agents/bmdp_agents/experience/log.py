@@ -7,9 +7,9 @@ import numpy as np
 
 from bmdp_agents.arguments import finite_number
 from bmdp_agents.experience.recording import SEGMENT_STEPS
-from bmdp_agents.experience.sampling import balanced_rows
+from bmdp_agents.experience.subsets import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Episode, Experience, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 DEFAULT_MEMORY_MB = 256
 DEFAULT_ROWS = 65_536  # more observations than this rarely improve a decoder, and slow each refit

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from bmdp_agents.experience.encoder import MAX_FEATURES, Encoder
 from bmdp_agents.experience.leaves import TextLeaf, leaves_of
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 LEAST_PICTURE_SIDE = 5  # anything thinner is more likely a stack of a few vectors
 RECALLED_ROWS = 2**14  # enough for the episodes that are running at one time

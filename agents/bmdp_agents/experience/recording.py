@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 SEGMENT_STEPS = 16  # a stationary episode may never end, so it is learned from in pieces
 

@@ -1,6 +1,6 @@
 """Tabular learners, one method a file. `LEARNERS` holds the names that agents accept."""
 
-from bmdp_agents.learners.frontier import FrontierLearner
+from bmdp_agents.learners.frontier.learner import FrontierLearner
 from bmdp_agents.learners.oracleq import OracleQ
 from bmdp_agents.learners.psrl import PSRL
 from bmdp_agents.learners.qlearning import QLearning

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 PENDING_STEPS = 20_000  # episodes are counted in batches, of a size that bounds temporary arrays
 ROUNDING = 1e-5  # of the range of rewards

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bmdp_agents.learners.steps import (
+from bmdp_agents.learners.episodes import (
     any_best,
     first_ceiling,
     raised_ceiling,
@@ -13,7 +13,7 @@ from bmdp_agents.learners.steps import (
     table_shape,
 )
 from bmdp_agents.protocols import Episode, TabularSpec
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("oracleq", "spec rng learning_rate confidence ceiling q visits")

@@ -6,7 +6,7 @@ import numpy as np
 
 from bmdp_agents.learners.counts import END, Counts, Transitions
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_SHARED = 2_000_000  # transitions after copying to every level, which bounds memory at about 300 MB
 SIGNIFICANCE = 2.0  # standard errors at which levels are taken to differ

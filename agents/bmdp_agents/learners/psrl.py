@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bmdp_agents.learners.steps import first_ceiling, raised_ceiling, steps
+from bmdp_agents.learners.episodes import first_ceiling, raised_ceiling, steps
 from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 OUTCOMES_PER_STEP = 100  # a model of n outcomes is drawn at most every n/100 steps, so time stays linear
 TOLERANCE = 1e-4  # value iteration stops once no value moves by this share of the largest

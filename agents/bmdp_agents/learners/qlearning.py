@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bmdp_agents.learners.steps import any_best, require_fraction, steps, table_shape
+from bmdp_agents.learners.episodes import any_best, require_fraction, steps, table_shape
 from bmdp_agents.protocols import Episode, TabularSpec
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 ASSUMED_EPISODES = 10_000  # the length of training where the spec does not state it
 

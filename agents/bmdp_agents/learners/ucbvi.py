@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from bmdp_agents.learners.counts import Counts
-from bmdp_agents.learners.greedy import Policy, plan_greedy
+from bmdp_agents.learners.episodes import first_ceiling, raised_ceiling
+from bmdp_agents.learners.frontier.greedy import Policy, plan_greedy
+from bmdp_agents.learners.frontier.plan import Route
 from bmdp_agents.learners.model import Model
 from bmdp_agents.learners.pooling import pool_levels
-from bmdp_agents.learners.route import Route
-from bmdp_agents.learners.steps import first_ceiling, raised_ceiling
 from bmdp_agents.protocols import Array, Episode, TabularSpec
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("ucbvi", "spec rng confidence share_levels ceiling counts steps _route")

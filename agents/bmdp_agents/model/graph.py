@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bmdp_agents.model.steps import Steps
+from bmdp_agents.model.transitions import Steps
 from bmdp_agents.protocols import Array
 
 if TYPE_CHECKING:

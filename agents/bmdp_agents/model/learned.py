@@ -9,10 +9,10 @@ import numpy as np
 from bmdp_agents.arguments import optional_number, whole_number
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.experience.recording import SEGMENT_STEPS
-from bmdp_agents.experience.sampling import ranks_within
+from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.model.matching import Matcher
 from bmdp_agents.model.samples import Sample
-from bmdp_agents.model.steps import count_starts, count_steps
+from bmdp_agents.model.transitions import count_starts, count_steps
 from bmdp_agents.protocols import Array, TabularSpec
 from bmdp_agents.running.tracker import StateTracker
 

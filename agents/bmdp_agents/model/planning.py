@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bmdp_agents.model.steps import Steps
+from bmdp_agents.model.transitions import Steps
 from bmdp_agents.protocols import Array
 
 BAD_TRIES = 2.0  # added where outcomes are left to chance, as in Agresti and Coull's (1998) interval

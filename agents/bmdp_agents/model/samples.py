@@ -8,10 +8,10 @@ import numpy as np
 from bmdp_agents.experience.batches import assemble
 from bmdp_agents.experience.leaves import TextLeaf
 from bmdp_agents.experience.observations import ObservationReader
-from bmdp_agents.experience.sampling import ranks_within
+from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.protocols import Array
 from bmdp_agents.running.tracker import StateTracker
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 PER_STATE = 64  # observations, taken from its levels in turn
 PER_CELL = 8  # and this many of each level and state, for what depends on the level

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 LEAK = 0.01  # the slope of the leaky rectifier below 0
 BLOCK = 2**22  # numbers

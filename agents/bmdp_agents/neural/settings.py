@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bmdp_agents.arguments import finite_number, whole_number
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 def positive(name: str, value: Any) -> float:

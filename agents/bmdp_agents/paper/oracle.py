@@ -9,7 +9,7 @@ import numpy as np
 
 from bmdp_agents.decoders import make_decoder
 from bmdp_agents.protocols import NONE, Array, DynamicsDecoder, Episode, Experience, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("decoding-functions")

@@ -11,13 +11,13 @@ import numpy as np
 from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.paper.oracle import Oracle
-from bmdp_agents.paper.sampling import Policy, SamplingRoutine
 from bmdp_agents.paper.schedule import make_schedule
 from bmdp_agents.paper.standards import DECODER_DELTA, DECODER_ERROR, LabelStandards
+from bmdp_agents.paper.trajectory_sampling import Policy, SamplingRoutine
 from bmdp_agents.protocols import Array, Episode, LearnerFactory, Trajectory
 from bmdp_agents.running.collector import checked_action
 from bmdp_agents.running.learner_slot import LearnerSlot
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_BUDGET = 10_000_000  # trajectories: tens of minutes on the smallest lock, and far more on anything else
 

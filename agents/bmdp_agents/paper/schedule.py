@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 
 from bmdp_agents.arguments import whole_number
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("pac-schedule")

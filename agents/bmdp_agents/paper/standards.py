@@ -7,7 +7,7 @@ import numpy as np
 
 from bmdp_agents.paper.oracle import Decoding
 from bmdp_agents.protocols import Array, Experience
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAJORITY = Fraction(3, 5)  # the paper's: below the 2/3 of a standard set that the proof shows to be right
 MAX_ERROR_BOUND = 0.1  # Lemma 1 needs ϵ·log(1/δ₁) to be at most this

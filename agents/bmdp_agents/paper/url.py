@@ -10,13 +10,13 @@ from bmdp_agents.arguments import checked_levels, finite_number, flag, whole_num
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.decoders import DECODERS
 from bmdp_agents.learners import OracleQ
-from bmdp_agents.learners.steps import require_fraction
+from bmdp_agents.learners.episodes import require_fraction
 from bmdp_agents.names import resolve
 from bmdp_agents.paper.oracle import Decoding, Oracle
 from bmdp_agents.paper.standards import LabelStandards
 from bmdp_agents.protocols import Array, Experience, Trajectory
 from bmdp_agents.running.learner_slot import require_table
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_TRAINING_NUMBERS = 25_000_000  # 200 MB as the float64 that clusterers fit; images reach it early
 

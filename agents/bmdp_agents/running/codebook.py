@@ -6,7 +6,7 @@ from collections import Counter
 from bmdp_agents.protocols import NONE, Array, Trajectory
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.tracker import StateTracker
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 Cell = tuple[int, int]  # a level and a cluster
 

@@ -14,7 +14,7 @@ from bmdp_agents.protocols import Array, Trajectory
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.interrupts import DeferredInterrupt
 from bmdp_agents.running.snapshot import Snapshot
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_EPISODE_STEPS = 100_000  # where learn(episodes=) gives up on an episode that does not end
 RECENT_EPISODES = 100  # the window of the mean return in logs, as in Stable-Baselines3

@@ -8,7 +8,7 @@ import gymnasium as gym
 from bmdp_agents.arguments import optional_number
 from bmdp_agents.experience.actions import Actions
 from bmdp_agents.experience.observations import ObservationReader
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_HORIZON = 100_000  # learners keep a table per level
 MAX_EPISODE_MB = 512  # of observations; an episode is held whole, and copied once when it ends

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.protocols import Episode
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 RELEARN = 2  # in place of a `terminated` flag: the entry is a call of `relearn`, and its episodes follow
 

@@ -17,7 +17,7 @@ from bmdp_agents.protocols import (
     TabularSpec,
 )
 from bmdp_agents.running.journal import Journal
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MAX_TABLE_ENTRIES = 10**8  # levels × states × actions: 800 MB for one table of floats
 

@@ -5,7 +5,7 @@ import sys
 import time
 
 from bmdp_agents.running.collector import Progress
-from bmdp_agents.running.sb3 import SB3Model
+from bmdp_agents.sb3.model import SB3Model
 
 
 class ProgressBar:

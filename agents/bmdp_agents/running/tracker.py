@@ -11,7 +11,7 @@ from bmdp_agents.experience.labels import fill_table, match_labels
 from bmdp_agents.experience.log import Log
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 # The next refit comes when the data have grown by a share, which widens while refits change nothing.
 FIRST_GAP = 0.1

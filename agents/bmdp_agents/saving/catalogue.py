@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from bmdp_agents.saving.archive import Refused
-from bmdp_agents.saving.schema import DECLARED, Declaration
+from bmdp_agents.schema import DECLARED, Declaration
 
 # Between them, these modules import every declared part. They are imported in turn until the name has turned
 # up, so those that need scikit-learn or another slow library come last.
@@ -14,7 +14,7 @@ ENTRY_MODULES = (
     "decoders.auto",
     "decoders.mixtures",
     "decoders.inverse",
-    "saving.retired",
+    "saving.migrations.retired",
     "baselines.uniform",
     "baselines.pcid",
     "baselines.ppe",
@@ -22,7 +22,7 @@ ENTRY_MODULES = (
     "baselines.briee",
     "paper.url",
     "paper.pac",
-    "decoders.clusterer",
+    "decoders.sklearn.clusterer",
 )
 
 

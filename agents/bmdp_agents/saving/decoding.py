@@ -14,8 +14,8 @@ from bmdp_agents.saving.archive import Contents, Refused
 from bmdp_agents.saving.catalogue import declared_as
 from bmdp_agents.saving.encoding import Node
 from bmdp_agents.saving.own_parts import OwnParts
-from bmdp_agents.saving.schema import declaration_of, is_declared
 from bmdp_agents.saving.trust import CALLABLE_MODULES, load_estimator, search_tree, short_name, trusted
+from bmdp_agents.schema import declaration_of, is_declared
 
 BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.saving.archive import Contents
-from bmdp_agents.saving.schema import Declaration, declaration_of, is_declared, unsaved
 from bmdp_agents.saving.trust import LIBRARIES, dump_estimator, is_definition, is_trusted, name_of
+from bmdp_agents.schema import Declaration, declaration_of, is_declared, unsaved
 
 PLAIN = (type(None), bool, int, float, str)
 

@@ -9,7 +9,7 @@ from bmdp_agents.saving.archive import File
 from bmdp_agents.saving.decoding import Rebuilder
 from bmdp_agents.saving.encoding import Encoder
 from bmdp_agents.saving.own_parts import OwnParts
-from bmdp_agents.saving.schema import declaration_of
+from bmdp_agents.schema import declaration_of
 
 T = TypeVar("T")
 PART_NAMES = ("learner", "decoder", "features")
@@ -76,7 +76,7 @@ def load(path: File, expected: type[T], parts: dict[str, Any]) -> T:
 
 def _reader_of(version: int) -> type[Rebuilder]:
     if version == 1:
-        from bmdp_agents.saving.v1 import Migration
+        from bmdp_agents.saving.migrations.v1 import Migration
 
         return Migration
     return Rebuilder

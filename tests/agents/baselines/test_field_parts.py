@@ -12,7 +12,7 @@ from bmdp_agents.baselines.briee_decoders import RIDGE, Batch, residuals
 from bmdp_agents.baselines.briee_values import least_squares_value_iteration
 from bmdp_agents.baselines.homer_encoder import contrastive_loss
 from bmdp_agents.baselines.ppe import distinct_paths
-from bmdp_agents.baselines.steps import Steps
+from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine, Scaling, forward
 from bmdp_agents.neural.settings import Schedule
 from bmdp_agents.neural.training import Network, array, fit, random_layers, tensor

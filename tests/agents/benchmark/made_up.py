@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from bmdp_agents.benchmark import Budget, Method, Task
-from bmdp_agents.benchmark.settings import Run
-from bmdp_agents.benchmark.single import blank_result
+from bmdp_agents.benchmark.catalogue.settings import Run
+from bmdp_agents.benchmark.run.single import blank_result
 
 
 def row(times, agent="decoding", label="", task="", horizon=5, args=None, **env_args):

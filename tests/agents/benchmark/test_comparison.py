@@ -17,10 +17,10 @@ from bmdp_agents.benchmark import (
     tables,
     write_report,
 )
-from bmdp_agents.benchmark.intervals import mean_with_interval, median_with_interval
-from bmdp_agents.benchmark.scaling import scaling
-from bmdp_agents.benchmark.store import Store
-from bmdp_agents.benchmark.summary import mean_curve
+from bmdp_agents.benchmark.report.intervals import mean_with_interval, median_with_interval
+from bmdp_agents.benchmark.report.scaling import scaling
+from bmdp_agents.benchmark.report.summary import mean_curve
+from bmdp_agents.benchmark.results.store import Store
 from tests.agents.benchmark.made_up import row
 
 runs = st.lists(st.sampled_from([0.0, 0.5, 1.0, 3.0]), min_size=1, max_size=6).map(np.array)

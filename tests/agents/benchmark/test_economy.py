@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark import Sweep, Task, read_results, run_one, run_sweep, summary_table, tables
-from bmdp_agents.benchmark.evaluation import FIRST_LOOK, Evaluator
-from bmdp_agents.benchmark.solved import checkpoints, cutoff, first_solved
+from bmdp_agents.benchmark import Sweep, Task, read_results, run_one, run_sweep, summary_table
+from bmdp_agents.benchmark.report import tables
+from bmdp_agents.benchmark.run.evaluation import FIRST_LOOK, Evaluator
+from bmdp_agents.benchmark.run.solved import checkpoints, cutoff, first_solved
 from bmdp_gym import planning
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, run_sweep, summary_table
-from bmdp_agents.benchmark.result import FORMAT
-from bmdp_agents.benchmark.result_file import FIELDS
-from bmdp_agents.benchmark.store import sole_use
+from bmdp_agents.benchmark.results.result import FORMAT
+from bmdp_agents.benchmark.results.result_file import FIELDS
+from bmdp_agents.benchmark.results.store import sole_use
 from tests.compat.cases import FOLDER
 
 SCRIPT = """
@@ -59,7 +59,7 @@ def test_the_newest_format_declares_the_fields_of_a_result(released):
 
 
 def test_a_released_folder_goes_on_without_repeating_a_run(released, monkeypatch):
-    monkeypatch.setattr("bmdp_agents.benchmark.store.library_versions", lambda: {"bmdp-gym": "0.1.0"})
+    monkeypatch.setattr("bmdp_agents.benchmark.results.store.library_versions", lambda: {"bmdp-gym": "0.1.0"})
     before = {path: path.read_bytes() for path in released.glob("*.json")}
     run_sweep(load_sweep(FOLDER / "sweep.toml"), released)
     assert {path: path.read_bytes() for path in released.glob("*.json")} == before
@@ -111,7 +111,7 @@ def test_leftover_drafts_are_cleared_and_other_files_kept(tmp_path):
 
 
 def test_an_unwritable_folder_is_refused_before_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("bmdp_agents.benchmark.single.play", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr("bmdp_agents.benchmark.run.single.play", lambda *_: pytest.fail("it trained"))
     (tmp_path / "file").touch()
     with pytest.raises(ValueError, match=r"cannot write in .*file"):
         run_sweep(sweep(), tmp_path / "file" / "runs")

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark import Budget, Method, Task, markup, summary_table, tables, write_report
-from bmdp_agents.benchmark.scaling import scaling
-from bmdp_agents.benchmark.settings import Run
-from bmdp_agents.benchmark.single import blank_result
-from bmdp_agents.benchmark.store import Store
-from bmdp_agents.benchmark.summary import mean_curve, summarise
+from bmdp_agents.benchmark import Budget, Method, Task, summary_table, write_report
+from bmdp_agents.benchmark.catalogue.settings import Run
+from bmdp_agents.benchmark.report import markup, tables
+from bmdp_agents.benchmark.report.scaling import scaling
+from bmdp_agents.benchmark.report.summary import mean_curve, summarise
+from bmdp_agents.benchmark.results.store import Store
+from bmdp_agents.benchmark.run.single import blank_result
 from tests.agents.benchmark.made_up import row
 
 

@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bmdp_agents.benchmark import Budget, Method, Task, TaskEntry, battery, score, scoring
-from bmdp_agents.benchmark.settings import digest
+from bmdp_agents.benchmark import Budget, Method, Task, TaskEntry, score
+from bmdp_agents.benchmark.catalogue.settings import digest
+from bmdp_agents.benchmark.scorecard import battery
+from bmdp_agents.benchmark.scorecard import scores as scoring
 from bmdp_agents.cli import main
 from tests.agents.benchmark.made_up import row
 
@@ -56,7 +58,7 @@ def test_scores_follow_their_definition_and_labels_stay_text(tiny, tmp_path):
 def test_a_recorded_agent_becomes_a_reference_and_the_full_battery_goes_on(
     tiny, tmp_path, own_agents, monkeypatch, capsys
 ):
-    monkeypatch.setattr("bmdp_agents.benchmark.scorecard.write_files", lambda *_: None)
+    monkeypatch.setattr("bmdp_agents.benchmark.scorecard.card.write_files", lambda *_: None)
     monkeypatch.setattr(battery, "SEEDS", 1)
     line = f"score --agent own_agents:Scripted --agent-set knows_after=20 --quick --json --out {tmp_path}"
     assert main([*line.split(), "--record", str(scoring.REFERENCES)]) == 0

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from bmdp_agents.benchmark import AGENTS, Method, Task, run_one
-from bmdp_agents.benchmark.evaluation import Evaluator
-from bmdp_agents.benchmark.tasks import TASKS, make_env
+from bmdp_agents.benchmark.catalogue.tasks import TASKS, make_env
+from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_gym import BlockMDPEnv, LatentMDP
 from bmdp_gym.planning import optimal_q, policy_value
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark.solved import checkpoints, first_solved, threshold_between
+from bmdp_agents.benchmark.run.solved import checkpoints, first_solved, threshold_between
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)
 

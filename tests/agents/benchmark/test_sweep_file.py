@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from bmdp_agents.benchmark import Budget, Sweep, load_sweep
-from bmdp_agents.benchmark.sweep_file import NAMED_SWEEPS
+from bmdp_agents.benchmark.sweeping.sweep_file import NAMED_SWEEPS
 
 TEXT = """\
 horizons = [3, 4]
@@ -155,7 +155,7 @@ def test_too_many_runs_are_refused():
 
 @pytest.mark.parametrize("name", NAMED_SWEEPS)
 def test_named_sweeps_are_sound(name):
-    from bmdp_agents.benchmark.runner import check
+    from bmdp_agents.benchmark.sweeping.runner import check
 
     sweep = load_sweep(name)
     assert sweep.description

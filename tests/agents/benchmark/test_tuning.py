@@ -3,9 +3,9 @@ import json
 import pytest
 
 from bmdp_agents.benchmark import AGENTS, Method, Sweep, Task, read_results, run_one, tune
-from bmdp_agents.benchmark.agents import agent_factory
-from bmdp_agents.benchmark.spaces import SPACES, TUNED
-from bmdp_agents.benchmark.tuning import BUDGET
+from bmdp_agents.benchmark.catalogue.agents import agent_factory
+from bmdp_agents.benchmark.catalogue.spaces import SPACES, TUNED
+from bmdp_agents.benchmark.scorecard.tuning import BUDGET
 from bmdp_agents.cli import main
 
 pytest.importorskip("optuna")
@@ -21,7 +21,7 @@ def test_the_best_trial_wins_on_tuning_seeds_and_a_repeat_runs_nothing(tmp_path,
     assert found.args == {"knows_after": min(trial["score"] for trial in drawn)}
     assert {result.seed for result in read_results(tmp_path / "tuning")} == {1000}
     assert json.loads((tmp_path / "own_agents-Scripted.json").read_text())["args"] == found.args
-    monkeypatch.setattr("bmdp_agents.benchmark.single.play", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr("bmdp_agents.benchmark.run.single.play", lambda *_: pytest.fail("it trained"))
     assert tune("own_agents:Scripted", tmp_path, space={"knows_after": (1, 25)}, trials=8, **SMALL) == found
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from bmdp_agents import DecodingAgent, TabularAgent
 from bmdp_agents.benchmark import Task, run_one
-from bmdp_agents.benchmark.evaluation import Evaluator
+from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_agents.diagnostics.states import show_true_states
 from bmdp_agents.diagnostics.truth import ground_truth
 from bmdp_gym import ENV_IDS

@@ -147,7 +147,7 @@ def test_the_version_is_that_of_both_packages(bmdp):
 @pytest.fixture
 def svg_only(monkeypatch):
     """Drawing is most of a report's time, and tests/agents/benchmark covers the other formats."""
-    monkeypatch.setattr("bmdp_agents.benchmark.reporting._FORMATS", {"svg": {}})
+    monkeypatch.setattr("bmdp_agents.benchmark.report.reporting._FORMATS", {"svg": {}})
 
 
 def test_bench_then_report(bmdp, svg_only):

@@ -15,11 +15,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 
 from bmdp_agents.decoders import DECODERS, make_decoder
-from bmdp_agents.decoders.clusterer import MAX_NEIGHBOURS, ClustererDecoder
-from bmdp_agents.decoders.dbscan import make_dbscan
-from bmdp_agents.decoders.gmm import make_gmm
-from bmdp_agents.decoders.kmeans import make_kmeans
-from bmdp_agents.decoders.standins import fast_predictor, steps_of
+from bmdp_agents.decoders.sklearn.clusterer import MAX_NEIGHBOURS, ClustererDecoder
+from bmdp_agents.decoders.sklearn.dbscan import make_dbscan
+from bmdp_agents.decoders.sklearn.gmm import make_gmm
+from bmdp_agents.decoders.sklearn.kmeans import make_kmeans
+from bmdp_agents.decoders.sklearn.standins import fast_predictor, steps_of
 from bmdp_agents.protocols import NONE, Experience
 
 WITH_PREDICT = [

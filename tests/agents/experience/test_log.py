@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from bmdp_agents.experience.labels import match_labels
 from bmdp_agents.experience.log import Log
-from bmdp_agents.experience.sampling import balanced_rows
+from bmdp_agents.experience.subsets import balanced_rows
 from bmdp_agents.protocols import NONE, Trajectory
 
 ROW_MB = 8 / 2**20

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bmdp_agents import TabularAgent
-from bmdp_agents.learners.frontier import FrontierLearner
+from bmdp_agents.learners.frontier.learner import FrontierLearner
 from bmdp_agents.protocols import Episode, TabularSpec
 from bmdp_gym import LatentMDP, planning
 from bmdp_gym.tasks.diabolical import diabolical_lock

@@ -12,8 +12,8 @@ import pytest
 
 import bmdp_agents
 from bmdp_agents import DecodingAgent, saving
-from bmdp_agents.learners.steps import Step
-from bmdp_agents.saving.schema import DECLARED, saved
+from bmdp_agents.learners.episodes import Step
+from bmdp_agents.schema import DECLARED, saved
 from tests.agents.toys import Tape, lock
 from tests.compat.cases import FOLDER
 

@@ -18,7 +18,7 @@ from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
 from bmdp_agents.decoders.auto.starts import STARTS, near_rows, ward_cuts
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.verdict import doubt
-from bmdp_agents.experience.sampling import ranks_within
+from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.protocols import Array, Experience
 
 WARM_ROUNDS, EAGER_ROUNDS, CAUTIOUS_ROUNDS = 3, 6, 10

@@ -18,7 +18,7 @@ from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.auto.table import Table, is_noise_free
 from bmdp_agents.decoders.auto.verdict import NO_EFFECT, NoCleanBlocksWarning, doubt
 from bmdp_agents.protocols import Array, Experience
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 IDEAS = ("dynamics", "merge", "directions", "boundaries", "kernel", "markers")
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:

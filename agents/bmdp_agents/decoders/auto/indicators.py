@@ -8,7 +8,7 @@ import numpy as np
 from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.decoders.auto.pictures import Backdrop, frames_of, pooler, shaken_backdrop
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MOST_SWITCHES = 8_192
 UNDECIDED_SHARE = 0.02  # of the values that are on; with more halfway, the columns are not two-valued

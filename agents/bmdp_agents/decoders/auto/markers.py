@@ -7,7 +7,7 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.indicators import Indicator
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MOST_MARKERS = 2_048
 SHOWN = 0.45  # a marker is seen if more than this share of it is on, so it may be half hidden

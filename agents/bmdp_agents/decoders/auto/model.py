@@ -7,7 +7,7 @@ from bmdp_agents.decoders.auto.clusters import are_strays, handicaps, leaders
 from bmdp_agents.decoders.auto.search import Fit
 from bmdp_agents.decoders.auto.space import LINGERING, SURPRISE
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MOST_STATES = 16_384
 CHUNK_ENTRIES = 2**20  # large batches go through in pieces, which bounds temporary arrays

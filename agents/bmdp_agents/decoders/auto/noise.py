@@ -7,7 +7,7 @@ from scipy import linalg
 
 from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 RIDGES = np.append(np.geomspace(1e-4, 10, 11), 1e4)  # against columns of variance 1; the last means "round"
 LEAST_VARIANCE = 1e-6  # of a column's whole variance; float32 resolves no less

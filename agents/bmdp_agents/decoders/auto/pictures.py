@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bmdp_agents.decoders.auto.arrays import squared_norms
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 REACH = 3  # pixels; the largest shift that is undone
 SHAKEN = 0.9  # undoing the shifts must leave at most this share of the mismatch with the backdrop

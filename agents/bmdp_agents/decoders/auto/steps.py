@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import combine, compact
-from bmdp_agents.experience.sampling import balanced_rows
+from bmdp_agents.experience.subsets import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Experience
 
 MOST_REWARDS = 8  # with more distinct rewards than this, only which side of the median counts

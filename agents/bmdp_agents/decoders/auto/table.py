@@ -6,7 +6,7 @@ from bmdp_agents.decoders.auto.arrays import combine, distinct_rows, group_sizes
 from bmdp_agents.decoders.auto.model import MOST_STATES
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 REPEATED_SHARE = 0.3  # the least share of observations that were seen before
 FEW_ROWS, MOST_INDICES = 200, 3  # until rows have had time to repeat, a few one-hots are taken at their word

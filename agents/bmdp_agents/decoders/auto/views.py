@@ -16,7 +16,7 @@ from bmdp_agents.decoders.auto.pictures import frames_of, pooler
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.decoders.mixtures import Mixture, choose_family, fit_mixture
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 MOST_FEATURES = 768  # a fit costs their cube
 WILD = 30.0  # a value this many times farther from the median than whole rows are is no measurement

@@ -10,7 +10,7 @@ from bmdp_agents.decoders.inverse.model import Model, Settings
 from bmdp_agents.neural import require_torch
 from bmdp_agents.neural.settings import positive
 from bmdp_agents.protocols import NONE, Array, Experience
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 LEAST_UPDATES = 8  # in a refit; many more would learn the first few episodes by heart
 LEAST_NEW_SHARE = 0.1  # a store at its bound stops growing, while its observations still change

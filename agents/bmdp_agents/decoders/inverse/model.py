@@ -6,7 +6,7 @@ import numpy as np
 
 from bmdp_agents.neural.arrays import Affine, blocks, forward
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 LEAST_RADIUS = 1.0  # of a code: the spread of the bottleneck's noise, which blurs anything closer
 GAPS = 2.5  # noisy observations make clouds, whose radius is about this many gaps between neighbours

@@ -6,7 +6,7 @@ from scipy.special import betaln
 from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily, compared_columns
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 # Beta priors on a bit's frequency in a state: fixed by the state; the same but seldom on, as in a one-hot;
 # and anything.

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 # Total weight of a Dirichlet prior on a column's frequencies in a state: one value, a favourite, or anything.
 CONCENTRATIONS = np.array([0.002, 1.0, 4.0])

@@ -6,7 +6,7 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 IRRELEVANT_SHARES = (0.9, 0.5, 0.05)  # nearly all columns may be distractors, or nearly none
 FAVOURITE_SHARE = 0.9  # relevant columns tend to be of one kind

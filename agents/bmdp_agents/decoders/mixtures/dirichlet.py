@@ -5,7 +5,7 @@ from scipy.special import digamma, gammaln
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, continuous_columns, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 LOW_QUANTILE = 0.02  # zero is put as far below the smallest value as this quantile is above it
 RESOLUTION = 1e-4  # of the mean proportion; float32 loses anything finer once the data are shifted

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 
 @saved("linear-rule")

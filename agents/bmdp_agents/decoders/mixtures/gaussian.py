@@ -4,7 +4,7 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, log_sum_exp
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 # Hypotheses on the noise's variance over that of the states' means.
 NOISE_RATIOS = np.array([3, 1, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-5, 1e-8])

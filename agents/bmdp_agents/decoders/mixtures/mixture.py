@@ -13,7 +13,7 @@ from bmdp_agents.decoders.mixtures.poisson import Poisson
 from bmdp_agents.decoders.mixtures.search import MAX_COMPONENTS, search
 from bmdp_agents.decoders.mixtures.subspace import Subspace
 from bmdp_agents.protocols import NONE, Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,

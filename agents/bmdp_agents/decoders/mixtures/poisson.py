@@ -6,7 +6,7 @@ from scipy.special import gammaln, xlogy
 from bmdp_agents.decoders.mixtures.columnwise import ColumnwiseFamily
 from bmdp_agents.decoders.mixtures.family import Rule
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 SHAPES = np.array([0.5, 0.5, 4.0])  # of the Gamma priors on a column's rate in a state: two wide, one narrow
 ZERO_SHARE = 0.01  # a smallest value that is this common is a count of zero, whatever it reads

@@ -6,7 +6,7 @@ import numpy as np
 
 from bmdp_agents.decoders.mixtures.family import Family, Rule, continuous_columns, log_sum_exp, spaced_rows
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.schema import saved
+from bmdp_agents.schema import saved
 
 NOISES = np.geomspace(1e-7, 0.5, 24)  # hypotheses on the noise's variance, where the data's is 1
 MAX_RANK = 12

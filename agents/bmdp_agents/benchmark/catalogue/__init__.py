@@ -1,0 +1,1 @@
+"""What can be run: the agents, the tasks and their settings."""

@@ -1,0 +1,95 @@
+"""The agents that a sweep or the command line can name."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from bmdp_agents.benchmark.catalogue.arguments import check_arguments
+from bmdp_agents.benchmark.catalogue.names import load, unknown
+from bmdp_agents.benchmark.catalogue.settings import Budget, Method
+from bmdp_agents.learners import LEARNERS
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How a name becomes an agent. With `true_states` it is shown those in place of observations."""
+
+    description: str
+    target: str  # by name, so that it is imported only when it runs
+    args: dict[str, Any] = field(default_factory=dict)
+    true_states: bool = False
+    learner: str | None = None  # with one, all arguments but _TABULAR_ARGS go to this learner
+    algorithm: str | None = None  # the Stable-Baselines3 class to which `target` passes arguments on
+
+
+SKYLINE = "latent"
+_TABULAR = "bmdp_agents.tabular:TabularAgent"
+_URL = "bmdp_agents:URLAgent"
+_DEEP = "bmdp_agents.baselines.deep:DeepAgent"
+_TABULAR_ARGS = ("horizon", "discount", "table_size", "max_return")
+_SUPPLIED = ("env", "seed", "spec", "rng")
+
+AGENTS = {
+    "decoding": Entry("DecodingAgent, the default", "bmdp_agents.agent:DecodingAgent"),
+    "latent": Entry("its skyline: the same learner on true states", _TABULAR, true_states=True),
+    "ablated": Entry(
+        "DecodingAgent `without` ideas of its decoder", "bmdp_agents.benchmark.catalogue.ablation:ablated"
+    ),
+    "url-kmeans": Entry("the paper's method with k-means", _URL, {"decoder": "kmeans"}),
+    "url-dbscan": Entry("the paper's method with DBSCAN and an SVM", _URL, {"decoder": "dbscan"}),
+    "url-gmm": Entry("the paper's method with a Gaussian mixture", _URL, {"decoder": "gmm"}),
+    "pcid": Entry("policy cover by inductive decoding (Du et al. 2019)", "bmdp_agents:PCIDAgent"),
+    "ppe": Entry("predictive path elimination (Efroni et al. 2022)", "bmdp_agents:PPEAgent"),
+    "homer": Entry("HOMER (Misra et al. 2020)", "bmdp_agents:HomerAgent"),
+    "briee": Entry("BRIEE (Zhang et al. 2022)", "bmdp_agents:BrieeAgent"),
+    "inverse": Entry(
+        "DecodingAgent with a multi-step inverse model (AC-State, ACDF)",
+        "bmdp_agents.benchmark.catalogue.inverse:inverse",
+    ),
+    "oracleq-latent": Entry("OracleQ on true states", _TABULAR, true_states=True, learner="oracleq"),
+    "qlearning-latent": Entry("QLearning on true states", _TABULAR, true_states=True, learner="qlearning"),
+    "oracleq-raw": Entry("OracleQ on a hash of the raw observation", _TABULAR, learner="oracleq"),
+    "qlearning-raw": Entry("QLearning on a hash of the raw observation", _TABULAR, learner="qlearning"),
+    "random": Entry("the uniform policy", "bmdp_agents.baselines.uniform:RandomAgent"),
+    "ppo": Entry("Stable-Baselines3's PPO, shown the level", _DEEP, {"algorithm": "PPO"}, algorithm="PPO"),
+    "a2c": Entry("Stable-Baselines3's A2C, shown the level", _DEEP, {"algorithm": "A2C"}, algorithm="A2C"),
+    "dqn": Entry("Stable-Baselines3's DQN, shown the level", _DEEP, {"algorithm": "DQN"}, algorithm="DQN"),
+    "ppo-rnd": Entry(
+        "PPO with a random-network-distillation bonus", "bmdp_agents.baselines.rnd:RNDAgent", algorithm="PPO"
+    ),
+}
+
+
+def sees_true_states(method: Method) -> bool:
+    return isinstance(method.agent, str) and method.agent in AGENTS and AGENTS[method.agent].true_states
+
+
+def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
+    """What to call, as `factory(env, seed=seed)`, to make the agent."""
+    name, args = method.agent, method.args
+    if "seed" in args:
+        raise ValueError(f"agent {method.label!r} cannot fix 'seed': each run has its own")
+    if callable(name) or ":" in name:
+        target = name if callable(name) else load(name, "agent")
+        check_arguments(target, args, fixed=_SUPPLIED)
+        if next(iter(inspect.signature(target).parameters), None) == "policy":  # Stable-Baselines3's order
+            return lambda env, seed: target(**{"policy": "MlpPolicy", **args}, env=env, seed=seed)
+        return partial(target, **args)
+    if name not in AGENTS:
+        raise unknown("agent", name, AGENTS)
+    entry = AGENTS[name]
+    if entry.learner is not None:
+        own = {key: value for key, value in args.items() if key not in _TABULAR_ARGS}
+        args = {key: value for key, value in args.items() if key in _TABULAR_ARGS}
+        check_arguments(LEARNERS[entry.learner], own, fixed=_SUPPLIED)
+        if entry.learner == "qlearning" and budget.unit == "episodes":
+            own.setdefault("total_episodes", budget.amount)  # its ε falls over a share of training
+        args["learner"] = partial(LEARNERS[entry.learner], **own)
+    target = load(entry.target, "agent")
+    check_arguments(target, args, fixed=_SUPPLIED)
+    if entry.algorithm and args:
+        own = {key: value for key, value in args.items() if key not in inspect.signature(target).parameters}
+        check_arguments(load(f"stable_baselines3:{entry.algorithm}", "agent"), own, fixed=_SUPPLIED)
+    return partial(target, **{**entry.args, **args})

@@ -1,0 +1,114 @@
+"""What tuning searches for each baseline, and the settings that it found."""
+
+import json
+import math
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from bmdp_agents.benchmark.catalogue.agents import AGENTS
+from bmdp_agents.benchmark.catalogue.names import unknown
+from bmdp_agents.benchmark.catalogue.settings import Method
+
+# A tuple (low, high) is a range on a logarithmic scale, of whole numbers if both are. A list is a choice.
+Space = dict[str, tuple[float, float] | list[Any]]
+
+_ON_POLICY: Space = {"learning_rate": (1e-4, 1e-2), "ent_coef": (1e-3, 0.1), "gae_lambda": [0.8, 0.95, 1.0]}
+_PPO: Space = _ON_POLICY | {"n_steps": [64, 128, 256, 512], "n_epochs": [4, 10]}
+_ORACLEQ: Space = {"learning_rate": (0.01, 1.0), "confidence": (1e-4, 1.0)}
+_QLEARNING: Space = {"learning_rate": (0.01, 1.0), "exploration_fraction": (0.01, 1.0)}
+_URL: Space = _ORACLEQ | {"standardise": [True, False]}
+
+SPACES: dict[str, Space] = {
+    **dict.fromkeys(["url-kmeans", "url-dbscan"], _URL),
+    **dict.fromkeys(["url-gmm", "oracleq-latent", "oracleq-raw"], _ORACLEQ),
+    **dict.fromkeys(["qlearning-latent", "qlearning-raw"], _QLEARNING),
+    "pcid": {"episodes_per_level": (50, 1000), "regressor": ["linear", "neural"], "penalty": (0.1, 100.0)},
+    "ppe": {
+        "episodes_per_level": (200, 1000),
+        "learning_rate": (1e-3, 0.01),
+        "batch_size": [64, 128, 256],
+        "threshold": (0.5, 1.2),
+    },
+    "homer": {
+        "episodes_per_level": (250, 1200),
+        "learning_rate": (3e-3, 0.1),
+        "batch_size": [128, 256],
+        "restarts": [2, 4, 8],
+    },
+    "briee": {
+        "episodes_per_level": (40, 300),
+        "bonus": (0.03, 0.5),
+        "learning_rate": (0.3, 3.0),
+        "rounds": [2, 3, 5],
+    },
+    "inverse": {
+        "learning_rate": (3e-3, 0.05),
+        "bottleneck": (1e-4, 0.03),
+        "sparsity": (0.02, 0.5),
+        "max_steps": [1, 2, 5],
+    },
+    "ppo": _PPO,
+    "a2c": _ON_POLICY | {"n_steps": [8, 16, 32, 64]},
+    "dqn": {
+        "learning_rate": (1e-4, 1e-2),
+        "target_update_interval": (10, 1000),
+        "exploration_fraction": (0.01, 0.5),
+        "exploration_final_eps": (0.01, 0.2),
+        "batch_size": [32, 64, 128],
+    },
+    "ppo-rnd": _PPO | {"bonus": (0.01, 2.0)},
+}
+RANDOM_TRIALS = 5  # before the sampler has a model to follow
+TUNED = {
+    path.stem: path for path in (Path(__file__).parents[1] / "tuned").glob("*.json")
+}  # as `tune` wrote them
+
+
+def with_tuned(method: Method) -> Method:
+    """The agent with the settings that ship for its name, beneath its own arguments."""
+    if not isinstance(method.agent, str) or method.agent not in TUNED:
+        return method
+    return replace(method, args=json.loads(TUNED[method.agent].read_bytes())["args"] | method.args)
+
+
+def checked_space(method: Method, space: Space | None) -> Space:
+    """`space`, or by default the agent's own without the arguments that `method` fixes."""
+    if isinstance(method.agent, str) and ":" not in method.agent and method.agent not in AGENTS:
+        raise unknown("agent", method.agent, AGENTS)
+    if space is None:
+        space = {key: v for key, v in SPACES.get(str(method.agent), {}).items() if key not in method.args}
+    if not space:
+        raise ValueError(
+            f"{method.label} has no arguments to search. Name some, as in --search learning_rate=0.001..0.1 "
+            f"(in Python, space=), or choose from {', '.join(SPACES)}"
+        )
+    for key, values in space.items():
+        is_range = type(values) is tuple and len(values) == 2 and all(isinstance(v, Real) for v in values)
+        if not (0 < values[0] < values[1] < math.inf if is_range else type(values) is list and values):
+            raise ValueError(
+                f"{key} needs a list of values, or a range with 0 < low < high, not {values!r:.60}"
+            )
+        if key in method.args:
+            raise ValueError(f"{key} is both fixed and searched")
+    return space
+
+
+def study_of(space: Space) -> tuple[Any, dict[str, Any]]:
+    """A seeded Optuna study, and the distributions to ask it for."""
+    try:
+        import optuna
+        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+    except ImportError as error:
+        raise ImportError("tuning needs Optuna: pip install 'bmdp-gym[tune]'") from error
+
+    def distribution(values: Any) -> Any:
+        if type(values) is list:
+            return CategoricalDistribution(values)
+        low, high = values
+        return (IntDistribution if type(low) is type(high) is int else FloatDistribution)(low, high, log=True)
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))
+    return study, {key: distribution(values) for key, values in space.items()}

@@ -1,0 +1,1 @@
+"""One run: training an agent, and judging it at checkpoints."""

@@ -1,0 +1,1 @@
+"""Scoring one agent on a battery, and tuning it."""

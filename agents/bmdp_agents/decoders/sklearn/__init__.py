@@ -1,0 +1,1 @@
+"""Decoders made of scikit-learn's clusterers."""

@@ -1,0 +1,1 @@
+"""States from labels and their history. Knows no observation."""
