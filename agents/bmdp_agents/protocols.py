@@ -35,7 +35,7 @@ class TabularSpec:
     max_return: float | None = None
 
 
-@saved("episode")
+@saved("episode", optional="masks")
 @dataclass(frozen=True)
 class Episode:
     """An episode on integer states or, on a stationary task, a short segment of one.
@@ -45,15 +45,17 @@ class Episode:
         actions: [T], counted from 0.
         rewards: [T].
         terminated: Whether nothing more could have been earned, which a time limit does not imply.
+        masks: [T + 1, actions], true where an action was allowed. None if all always were.
     """
 
     states: Array
     actions: Array
     rewards: Array
     terminated: bool
+    masks: Array | None = None
 
 
-@saved("trajectory")
+@saved("trajectory", optional="masks")
 @dataclass(frozen=True)
 class Trajectory:
     """An `Episode` before decoding. With a horizon, row t is at level t; without, all are at level 0.
@@ -62,13 +64,14 @@ class Trajectory:
         observations: [T + 1, features].
         actions: [T], counted from 0.
         rewards: [T].
-        terminated: As in `Episode`.
+        terminated: As in `Episode`, like `masks`.
     """
 
     observations: Array
     actions: Array
     rewards: Array
     terminated: bool
+    masks: Array | None = None
 
 
 @saved("experience")
@@ -123,6 +126,21 @@ class RelearningLearner(TabularLearner, Protocol):
 
         A state whose label is no longer known is NONE. Steps from or to it should be skipped.
         """
+
+
+class MaskingLearner(TabularLearner, Protocol):
+    """An optional member of a learner, which then is told the environment's action masks.
+
+    To any other learner, a masked action is another name for the next allowed one.
+    """
+
+    takes_masks: bool  # true: `act` and `greedy` get the step's mask, and plans should heed `Episode.masks`
+
+    def act(self, level: int, state: int, mask: Array | None = None) -> int:
+        """The action to take while learning, among those that `mask` [actions] allows."""
+
+    def greedy(self, level: int, state: int, mask: Array | None = None) -> int:
+        """The action believed best, among those that `mask` [actions] allows."""
 
 
 LearnerFactory = Callable[[TabularSpec, np.random.Generator], TabularLearner]
