@@ -15,6 +15,7 @@ class Declaration:
     cls: type
     fields: Mapping[str, str]  # the name in files -> the attribute
     optional: frozenset[str]
+    resume: Mapping[str, str]  # like `fields`, for the section that other releases drop
     roles: Mapping[str, str]
 
 
@@ -29,6 +30,7 @@ def saved(
     *,
     renamed: Mapping[str, str] | None = None,
     optional: str = "",
+    resume: str = "",
     roles: Mapping[str, str] | None = None,
 ) -> Callable[[Class], Class]:
     """Declare a class's saved state. The fields of a dataclass and of declared bases need no listing.
@@ -41,25 +43,32 @@ def saved(
         attributes: Separated by spaces. Files call each by its name without leading underscores.
         renamed: For attributes that files call something else, `{field: attribute}`.
         optional: Further attributes, which an instance may lack.
+        resume: Attributes that only an exact resume needs, such as timers, schedules and cached plans.
+            Another release drops them, so they and the classes that only they hold may change freely. Each
+            then falls back on the class's default, and `_restart()`, if there is one, is called to set it.
         roles: For fields that may hold a user's own code, the argument of `load` that passes it again.
 
     Raises:
-        TypeError: If another class has the name, or two attributes would share a field.
+        TypeError: If another class has the name, two attributes would share a field, or one in `resume` has
+            nothing to fall back on.
     """
 
     def declare(cls: Class) -> Class:
         if name in DECLARED and _place(DECLARED[name].cls) != _place(cls):  # a reload is no clash
             raise TypeError(f"{_place(cls)} and {_place(DECLARED[name].cls)} are both saved as {name!r}")
-        base = declaration_of(cls) or Declaration(name, cls, {}, frozenset(), {})
+        base = declaration_of(cls) or Declaration(name, cls, {}, frozenset(), {}, {})
         fields = {**base.fields, **(renamed or {})}
+        passing = {**base.resume, **{attribute.lstrip("_"): attribute for attribute in resume.split()}}
+        if not (hasattr(cls, "_restart") or all(hasattr(cls, each) for each in passing.values())):
+            raise TypeError(f"{cls.__name__} needs a `_restart` method, or class defaults for {resume}")
         automatic = [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
         for attribute in [*automatic, *attributes.split(), *optional.split()]:
-            if attribute in fields.values() or attribute in unsaved(cls):
+            if attribute in (*fields.values(), *passing.values(), *unsaved(cls)):
                 continue
             if fields.setdefault(field := attribute.lstrip("_"), attribute) != attribute:
                 raise TypeError(f"Two attributes of {cls.__name__} would be saved as {field!r}")
         may_lack = base.optional | {attribute.lstrip("_") for attribute in optional.split()}
-        declaration = Declaration(name, cls, fields, may_lack, {**base.roles, **(roles or {})})
+        declaration = Declaration(name, cls, fields, may_lack, passing, {**base.roles, **(roles or {})})
         DECLARED[name] = _BY_CLASS[cls] = declaration
         return cls
 

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import gymnasium as gym
+
 from bmdp_agents import BrieeAgent, DecodeObservation, DecodingAgent, HomerAgent, PPEAgent, collect
 from bmdp_agents.decoders.inverse import InverseDecoder
 from tests.compat import cases
@@ -29,6 +31,11 @@ def planned(env, seed):
     return policy
 
 
+def own_screens():
+    """FrozenLake's position as a line of text, with no noise."""
+    return gym.wrappers.TransformObservation(LAKE(), lambda cell: f"Cell {cell}.", gym.spaces.Text(20))
+
+
 SMALL_MAZE = partial(task, "Maze", horizon=4, size=2, noise=2)
 AS_AT_FIRST = """default-untrained default-mid-episode default-thinned default-cartpole per-level
     fitted-features own-clusterer own-decoder own-agent url pcid pac wrapper-stationary"""
@@ -45,6 +52,8 @@ CASES = {
     "default-switches": default(task("ChainLock", horizon=8, n_states=4, n_bits=300), 15),
     "default-text": default(task("TextRooms", n_live=2), 25),
     "default-pixels": default(SMALL_MAZE(), 15),
+    "default-pooled": default(SMALL_MAZE(size=3, horizon=4, noise=1), 8, memory_mb=0.12),
+    "default-text-table": default(own_screens, 12),
     "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),
     "default-reward-free": default(task(), reward_free=True),
     "default-max-return": default(task(), 40, max_return=0.5),

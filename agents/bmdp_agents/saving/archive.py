@@ -1,11 +1,12 @@
 """The zip file: a manifest, the state as JSON, its arrays, and a skops file for each estimator.
 
-    manifest.json       format, version, the saved part's name, the user's metadata
+    manifest.json       format, version, release, the saved part's name, the user's metadata
     state.json          the object graph; see `encoding`
+    resume.json         what only an exact resume needs; any other release leaves it unread
     arrays.npys         .npy files, one after another
     estimators/N.skops
 
-A released format stays readable: the next raises `FORMAT_VERSION`, and gets a module like `v1`.
+A released format stays readable: the next raises `FORMAT_VERSION`, and gets a reader in `migrations`.
 """
 
 import io
@@ -23,11 +24,13 @@ import numpy as np
 
 from bmdp_agents.protocols import Array
 from bmdp_agents.saving.drafts import replacing
+from bmdp_gym import __version__ as RELEASE
 
 FORMAT = "bmdp-gym"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 8 * 2**30  # of all members, unpacked
-MAX_MEMBER_BYTES = {"manifest.json": 2**20, "state.json": 2**29}  # parsed JSON takes many times its size
+# Parsed JSON takes many times its size.
+MAX_MEMBER_BYTES = {"manifest.json": 2**20, "state.json": 2**29, "resume.json": 2**29}
 
 FilePath = str | os.PathLike[str]
 File = FilePath | IO[bytes]
@@ -38,6 +41,7 @@ class Contents:
     """What a file holds beside its manifest."""
 
     state: Any = None
+    resume: list[Any] | None = None  # None if another release wrote the file
     arrays: list[Array] = field(default_factory=list)
     estimators: list[bytes] = field(default_factory=list)
     version: int = FORMAT_VERSION
@@ -45,8 +49,8 @@ class Contents:
 
 def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -> Any:
     """Write to a file object, or replace a file so that a failure leaves it whole. Returns which it was."""
-    manifest = {"format": FORMAT, "version": FORMAT_VERSION, "class": kind, "metadata": metadata}
-    manifest |= {"arrays": len(contents.arrays), "estimators": len(contents.estimators)}
+    manifest = {"format": FORMAT, "version": FORMAT_VERSION, "release": RELEASE, "class": kind}
+    manifest |= {"metadata": metadata, "arrays": len(contents.arrays), "estimators": len(contents.estimators)}
     try:
         manifest_text = json.dumps(manifest, indent=1)
     except TypeError as error:
@@ -58,6 +62,7 @@ def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -
     ):
         archive.writestr("manifest.json", manifest_text)
         archive.writestr("state.json", json.dumps(contents.state, separators=(",", ":")))
+        archive.writestr("resume.json", json.dumps(contents.resume, separators=(",", ":")))
         with archive.open("arrays.npys", "w", force_zip64=True) as stream:
             for array in contents.arrays:
                 np.lib.format.write_array(stream, array, allow_pickle=False)
@@ -95,6 +100,8 @@ def read(path: File) -> Contents:
     """The contents. Raises `ValueError` if the file is damaged, foreign or newer."""
     with _opened(path) as (archive, manifest):
         contents = Contents(json.loads(archive.read("state.json")), version=manifest["version"])
+        if manifest.get("release") == RELEASE:
+            contents.resume = json.loads(archive.read("resume.json"))
         with archive.open("arrays.npys") as stream:
             for _ in range(manifest["arrays"]):
                 contents.arrays.append(np.lib.format.read_array(stream, allow_pickle=False))

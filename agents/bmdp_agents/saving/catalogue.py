@@ -14,7 +14,7 @@ ENTRY_MODULES = (
     "decoders.auto",
     "decoders.mixtures",
     "decoders.inverse",
-    "saving.migrations.retired",
+    "saving.migrations.retired_v2",
     "baselines.uniform",
     "baselines.pcid",
     "baselines.ppe",

@@ -15,7 +15,7 @@ from bmdp_agents.saving.catalogue import declared_as
 from bmdp_agents.saving.encoding import Node
 from bmdp_agents.saving.own_parts import OwnParts
 from bmdp_agents.saving.trust import CALLABLE_MODULES, load_estimator, search_tree, short_name, trusted
-from bmdp_agents.schema import declaration_of, is_declared
+from bmdp_agents.schema import Declaration, declaration_of, is_declared
 
 BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
@@ -30,7 +30,7 @@ class Rebuilder:
         self.contents = contents
         self.own = own
         self.shared: dict[int, Any] = {}
-        self.parts: list[Any] = []  # the declared ones, innermost first
+        self.parts: list[tuple[Any, Declaration]] = []  # the declared ones, innermost first
         self.builders: dict[str, Callable[[Node], Any]] = {
             "ref": lambda node: self.shared[node["to"]],
             "list": lambda node: self._filled(node, []),
@@ -63,6 +63,24 @@ class Rebuilder:
             "part": self._object,
             "object": self._object,
         }
+
+    def rebuild_all(self) -> Any:
+        """What the file holds, with its state for resuming if this release wrote it."""
+        root = self.rebuild(self.contents.state)
+        for node, fields in self.contents.resume or ():
+            part, values = self.rebuild(node), self._values(fields)
+            homes = declared.resume if (declared := declaration_of(type(part))) else {}
+            _assign(part, {homes[field]: value for field, value in values.items()})
+        self.builders.clear()  # they refer back to this, and that cycle would keep the parts in memory
+        return root
+
+    def finish(self) -> None:
+        """Call the parts' hooks, which may run a user's code."""
+        for part, declared in self.parts:
+            if declared.resume and self.contents.resume is None and hasattr(declared.cls, "_restart"):
+                part._restart()
+            if hasattr(type(part), "_after_load"):
+                part._after_load()
 
     def rebuild(self, node: Any) -> Any:
         """The value that a node of the JSON data stands for."""
@@ -157,11 +175,15 @@ class Rebuilder:
             raise Refused(
                 f"its {declared.name if declared else type(instance).__name__} {' and '.join(faults)}"
             )
-        for key, value in (attributes | {homes[field]: value for field, value in fields.items()}).items():
-            if isinstance(slot := getattr(type(instance), key, None), MemberDescriptorType):
-                slot.__set__(instance, value)
-            else:
-                vars(instance)[key] = value
+        _assign(instance, attributes | {homes[field]: value for field, value in fields.items()})
         if declared:
-            self.parts.append(instance)
+            self.parts.append((instance, declared))
         return instance
+
+
+def _assign(instance: Any, attributes: dict[str, Any]) -> None:
+    for key, value in attributes.items():
+        if isinstance(slot := getattr(type(instance), key, None), MemberDescriptorType):
+            slot.__set__(instance, value)
+        else:
+            vars(instance)[key] = value

@@ -7,6 +7,7 @@ object with a "kind". A value that is reached twice has an "id", and later comes
     {"kind": "object", "class": "module:Name", "attributes": {...}}    a user's, or scikit-learn's
 
 A user's subclass of a part has "fields" too, and a part has the "attributes" that a user has added to it.
+The fields declared with `resume` come after the graph, as [ref, fields], so that it never refers to them.
 """
 
 import array
@@ -34,6 +35,16 @@ class Encoder:
         self.contents = Contents()
         self.seen: dict[int, tuple[Any, Node]] = {}  # holds each value too, so that its id is not reused
         self.shared = 0
+        self.resumable: list[tuple[Any, dict[str, Any]]] = []  # parts, with their fields for resuming
+
+    def encode_all(self, root: Any) -> Contents:
+        """The contents of a file that holds `root`."""
+        self.contents.state = self.encode(root)
+        self.contents.resume = [  # the list grows as parts turn up inside those fields
+            [self.encode(part), {field: self.encode(value) for field, value in fields.items()}]
+            for part, fields in self.resumable
+        ]
+        return self.contents
 
     def encode(self, value: Any) -> Any:
         """JSON data for a value. Raises `TypeError` if it cannot be saved without pickle."""
@@ -137,9 +148,12 @@ class Encoder:
         if declared:
             node = {"kind": "part", "name": declared.name} if declared.cls is type(value) else node
             node |= self._fields(value, declared)
-            attributes = {
-                key: each for key, each in attributes.items() if key not in declared.fields.values()
-            }
+            if fields := {
+                field: attributes[key] for field, key in declared.resume.items() if key in attributes
+            }:
+                self.resumable.append((value, fields))
+            homes = {*declared.fields.values(), *declared.resume.values()}
+            attributes = {key: each for key, each in attributes.items() if key not in homes}
         if attributes:
             node["attributes"] = {key: self._attribute(value, each) for key, each in attributes.items()}
         return node

@@ -41,10 +41,9 @@ def save(thing: Any, path: File, metadata: dict[str, Any] | None = None) -> Any:
     """
     if not isinstance(metadata, dict | None):
         raise TypeError(f"metadata must be a dict of JSON data, not {metadata!r}")
-    encoder, declared = Encoder(), declaration_of(type(thing))
-    encoder.contents.state = encoder.encode(thing)
+    declared = declaration_of(type(thing))
     kind = declared.name if declared else type(thing).__name__
-    return archive.write(path, kind, encoder.contents, metadata or {})
+    return archive.write(path, kind, Encoder().encode_all(thing), metadata or {})
 
 
 def load(path: File, expected: type[T], parts: dict[str, Any]) -> T:
@@ -64,22 +63,19 @@ def load(path: File, expected: type[T], parts: dict[str, Any]) -> T:
     contents = archive.read(path)
     rebuilder = _reader_of(contents.version)(contents, own)
     with archive.reporting_damage(path):
-        thing = rebuilder.rebuild(contents.state)
-        rebuilder.builders.clear()  # they refer back to it, and that cycle would keep the parts in memory
+        thing = rebuilder.rebuild_all()
         if not isinstance(thing, expected):
             raise archive.Refused(f"it holds a {type(thing).__name__}, not a {expected.__name__}")
-    for part in rebuilder.parts:
-        if after_load := getattr(type(part), "_after_load", None):
-            after_load(part)
+    rebuilder.finish()
     return thing
 
 
 def _reader_of(version: int) -> type[Rebuilder]:
-    if version == 1:
-        from bmdp_agents.saving.migrations.v1 import Migration
+    if version == archive.FORMAT_VERSION:
+        return Rebuilder
+    from bmdp_agents.saving.migrations.readers import READERS
 
-        return Migration
-    return Rebuilder
+    return READERS[version]
 
 
 def _resolved(role: str, part: Any) -> Any:

@@ -169,8 +169,8 @@ def test_the_file_holds_json_arrays_and_metadata(tmp_path):
     path = DecodingAgent(lock()).learn(30).save(tmp_path / "new folder" / "é $1", {"env": "BMDP-Lock-v0"})
     assert path.name == "é $1.zip" and saving.read_metadata(path) == {"env": "BMDP-Lock-v0"}
     with zipfile.ZipFile(path) as archive:
-        assert sorted(archive.namelist()) == ["arrays.npys", "manifest.json", "state.json"]
-        assert json.loads(archive.read("manifest.json"))["version"] == 2
+        assert sorted(archive.namelist()) == ["arrays.npys", "manifest.json", "resume.json", "state.json"]
+        assert json.loads(archive.read("manifest.json"))["version"] == 3
 
 
 def test_attributes_that_a_user_adds_are_kept(tmp_path):

@@ -8,11 +8,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bmdp_agents
 from bmdp_agents import DecodingAgent, saving
 from bmdp_agents.learners.episodes import Step
+from bmdp_agents.saving import archive
 from bmdp_agents.schema import DECLARED, saved
 from tests.agents.toys import Tape, lock
 from tests.compat.cases import FOLDER
@@ -84,6 +86,41 @@ def test_a_file_holds_the_declared_fields_and_no_cache(tmp_path):
     assert saving.load(path, Point, {}) == Point(1.5, None)
 
 
+@saved("test-plan", "rng", resume="_age")
+class Plan:
+    _age = 0
+
+
+@saved("test-planner", "counts rng", resume="_plan _timer")
+class Planner:
+    _plan = None
+
+    def _restart(self):
+        self._timer = len(self.counts)
+
+
+@pytest.fixture
+def planner_file(tmp_path):
+    planner, plan = Planner(), Plan()
+    planner._plan, planner._timer, plan._age = plan, 99, 5
+    planner.counts, planner.rng = [1, 2], np.random.default_rng(0)
+    plan.rng = planner.rng
+    return saving.save(planner, tmp_path / "planner")
+
+
+def test_the_release_that_wrote_a_file_resumes_exactly(planner_file):
+    loaded = saving.load(planner_file, Planner, {})
+    assert (loaded._timer, loaded._plan._age) == (99, 5) and loaded._plan.rng is loaded.rng
+
+
+def test_another_release_restarts_and_needs_no_class_that_only_resuming_did(planner_file, monkeypatch):
+    monkeypatch.setattr(archive, "RELEASE", "99.0")
+    monkeypatch.delitem(DECLARED, "test-plan")
+    loaded = saving.load(planner_file, Planner, {})
+    assert (loaded.counts, loaded._timer, loaded._plan) == ([1, 2], 2, None)
+    assert loaded.rng.random() == np.random.default_rng(0).random()
+
+
 def test_a_class_of_the_same_name_in_another_module_is_a_clash():
     with pytest.raises(TypeError, match=r"protocols\.Episode are both saved as 'episode'"):
         saved("episode")(type("Episode", (), {}))
@@ -94,6 +131,8 @@ def test_mistakes_in_declaring_are_named(tmp_path):
         saved("episode")(type("Other", (), {}))
     with pytest.raises(TypeError, match="would be saved as 'size'"):
         saved("test-clash", "size _size")(type("Clash", (), {}))
+    with pytest.raises(TypeError, match="needs a `_restart` method"):
+        saved("test-timer", resume="_timer")(type("Timer", (), {}))
     with pytest.raises(TypeError, match="Step, which declares no state"):
         saving.save([Step(0, 0, 0, 0.0, None)], tmp_path / "step")
     del (point := Point(0))._note

@@ -1,24 +1,10 @@
-"""Reads format 1, which named each class by its module and held all of its attributes.
+"""What changed from format 1 to format 2. An attribute became the field of its name, less any underscore."""
 
-An attribute becomes the field of the same name, less any leading underscore. The tables hold the rest, so a
-change to a part that format 1 could hold needs an entry here. tests/compat/ has files to try it on.
-"""
-
-import copy
 from collections.abc import Callable
 from typing import Any
 
-from bmdp_agents.decoders.auto import AutoDecoder
-from bmdp_agents.experience.actions import Actions
-from bmdp_agents.model.samples import Gallery
-from bmdp_agents.running.collector import Progress
-from bmdp_agents.saving.catalogue import declared_as
-from bmdp_agents.saving.decoding import Rebuilder
-from bmdp_agents.saving.encoding import Node
 from bmdp_agents.saving.migrations import retired, v1_learner
-from bmdp_agents.schema import DECLARED, declaration_of
-
-Attributes = dict[str, Any]
+from bmdp_agents.saving.migrations.change import Change, Fields, Part
 
 # Each class of format 1, below bmdp_agents, and the name that it is declared under.
 NAMES = {
@@ -85,53 +71,58 @@ NAMES = {
     "wrapper:Codebook": "codebook",
 }
 
-# Fields that format 1 lacked, with the values that keep its behaviour, by declared name.
-ADDED: dict[str, Attributes] = {
-    "agent": {"max_return": None},
-    "decoding-agent": {"gallery": Gallery(), "unrewarded": 0, "logged_plan": None},
-    "encoder": {"start": None, "takes_rows": True, "width": None},
-    "experience": {"shape": None},
-    "log": {"shape": None},
-    "observation-reader": {"encoder": None},
-    "codebook": {"visits": {}, "bonus": 0.0, "keep_observation": False},
-}
+
+def _gather_progress(agent: Fields) -> None:
+    old = {"reset_seed": "reset_seed", "episodes": "num_episodes", "timesteps": "num_timesteps"}
+    old |= {"running": "running", "recent": "recent"}
+    agent["progress"] = Part("progress", {field: agent.pop(key) for field, key in old.items()})
 
 
-def _gather_progress(agent: Attributes) -> None:
-    old = ("_reset_seed", "num_episodes", "num_timesteps", "_running", "_recent")
-    agent["_progress"] = Progress(*map(agent.pop, old))
+def _gather_actions(shape: Fields) -> None:
+    shape["actions"] = Part(
+        "actions",
+        {
+            "sizes": (shape["n_actions"],),
+            "start": (shape.pop("first_action"),),
+            "shape": (),
+            "dtype": "int64",
+        },
+    )
 
 
-def _gather_actions(shape: Attributes) -> None:
-    shape["actions"] = Actions((shape["n_actions"],), (shape.pop("first_action"),))
-
-
-def _keep_model(decoder: Attributes) -> None:
-    """The fitted default decoder goes on predicting, until learning refits it from the kept observations."""
-    kept = vars(AutoDecoder(bool(decoder["pool_levels"]), decoder["without"]))
-    kept |= {"model": decoder["leader"], "clean": decoder["clean"], "_rows_seen": decoder["_rows_seen"]}
+def _keep_leader(decoder: Fields) -> None:
+    doubt = None if decoder["clean"] else "they failed a test when the decoder was fitted."
+    kept = {"without": decoder["without"], "pool_levels": bool(decoder["pool_levels"])}
+    kept |= {"model": decoder["leader"], "doubt": doubt}
     decoder.clear()
-    decoder.update(kept)
+    decoder |= kept
 
 
-# Any other change, by declared name: a function that edits the old attributes. Subclasses get it too.
-REWRITES: dict[str, Callable[[Attributes], None]] = {
-    "agent": _gather_progress,
-    "env-shape": _gather_actions,
-    "auto-decoder": _keep_model,
-    "counts": v1_learner.rewrite_counts,
-    "frontier-learner": v1_learner.rewrite_learner,
+GALLERY = Part("gallery", {"rows": [], "levels": [], "texts": [], "room": 0})
+
+CHANGES = {
+    "agent": Change(_gather_progress, added={"max_return": None}),
+    "auto-decoder": Change(_keep_leader),
+    "codebook": Change(added={"visits": {}, "bonus": 0.0, "keep_observation": False}),
+    "counts": Change(v1_learner.rewrite_counts),
+    "decoding-agent": Change(added={"gallery": GALLERY, "unrewarded": 0, "logged_plan": None}),
+    "encoder": Change(added={"start": None, "takes_rows": True, "width": None}),
+    "env-shape": Change(_gather_actions),
+    "experience": Change(added={"shape": None}),
+    "frontier-learner": Change(v1_learner.rewrite_learner),
+    "log": Change(added={"shape": None}),
+    "observation-reader": Change(added={"encoder": None}),
 }
 
 
-def _classifier(guided: Attributes) -> retired.Classifier:
+def _classifier(guided: Fields) -> retired.Classifier:
     features = {"width": 1.0} | guided["map"]  # only a kernel had a width
     kept = {key: features[key] for key in ("columns", "centre", "scales", "landmarks", "width")}
     return retired.Classifier(**kept, weights=guided["_weights"], biases=guided["_biases"])
 
 
 # Classes that are gone, and what takes an instance's place, given its attributes.
-RETIRED: dict[str, Callable[[Attributes], Any]] = {
+RETIRED: dict[str, Callable[[Fields], Any]] = {
     "decoders.auto.blocks:Blocks": lambda old: retired.NearestMean(old["_weights"], old["_biases"]),
     "decoders.auto.family:Components": lambda old: retired.LikeliestComponent(old["columns"], old["mixture"]),
     "decoders.auto.table:Table": lambda old: retired.NearestRow(old["backdrops"], old["rows"]),
@@ -139,37 +130,5 @@ RETIRED: dict[str, Callable[[Attributes], Any]] = {
     "decoders.auto.feature_map:FeatureMap": dict,
     "decoders.auto.noise:Metric": dict,
     "decoders.auto.backdrop:Backdrop": dict,
-    "learners.frontier:Route": lambda old: None,  # plans are made anew
+    "learners.frontier:Route": dict,
 }
-
-
-class Migration(Rebuilder):
-    """Rebuilds today's parts from the contents of a file of format 1."""
-
-    def _definition(self, name: str) -> Any:
-        if declared := NAMES.get(_ours(name)):
-            return self._part_class(declared)
-        return super()._definition(name)
-
-    def _object(self, node: Node) -> Any:
-        name = _ours(node["class"])
-        if name in RETIRED:
-            return RETIRED[name](self._values(node["attributes"]))
-        cls = declared_as(NAMES[name]).cls if name in NAMES else self._class(node, object)
-        instance = self._noted(node, object.__new__(cls))
-        attributes = self._values(node["attributes"])
-        fields: Attributes = {}
-        for part in ADDED | REWRITES:
-            if part in DECLARED and issubclass(cls, DECLARED[part].cls):
-                REWRITES.get(part, dict)(attributes)
-                fields |= copy.deepcopy(ADDED.get(part, {}))
-        declared = declaration_of(cls)
-        for field, attribute in declared.fields.items() if declared else ():
-            if keys := [key for key in (attribute, f"_{field}", field) if key in attributes]:
-                fields[field] = attributes.pop(keys[0])
-        unset = declared.fields if declared and declared.cls is not cls else ()  # up to a user's subclass
-        return self._set_state(instance, fields, attributes, unset)
-
-
-def _ours(name: str) -> str:
-    return name.removeprefix("bmdp_agents.") if name.startswith("bmdp_agents.") else ""

@@ -26,6 +26,7 @@ def rewrite_learner(old: dict[str, Any]) -> None:
     """Plans and the balance between them start afresh. Attributes that a user added are kept."""
     gone = "searching stint_steps reachable_novelty search_yield earning_yield earning_credit best_return"
     for name in gone.split():
-        del old[f"_{name}"]
+        del old[name]
     kept = {name: old[name] for name in ("counts", "steps")}
-    old.update(vars(FrontierLearner(old["spec"], old["rng"])), **kept)
+    fresh = vars(FrontierLearner(old["spec"], old["rng"]))
+    old.update({key.lstrip("_"): value for key, value in fresh.items()}, **kept)
