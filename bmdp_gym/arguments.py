@@ -13,7 +13,7 @@ from bmdp_gym.limits import MAX_HORIZON, check_entries, check_outcomes
 STREAMS = ("task", "emission", "rotation", "recipe", "exogenous", "rich recipe")
 _KINDS: dict[Any, tuple[Callable[[Any], bool], str]] = {
     bool: (lambda value: isinstance(value, Integral | np.bool_) and value in (0, 1), "True or False"),
-    int: (lambda value: isinstance(value, Integral) and not isinstance(value, bool), "an integer"),
+    int: (lambda value: is_whole(value), "a whole number"),
     float: (lambda value: _is_finite(value), "a finite number"),
     str: (lambda value: isinstance(value, str), "a name"),
     NoneType: (lambda value: value is None, "None"),
@@ -24,17 +24,24 @@ def _is_finite(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def is_whole(value: Any) -> bool:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return isinstance(value, Integral) or float(value).is_integer()
+
+
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    """`value` as an int. A whole float, such as 1e5, will do."""
+    if not is_whole(value) or not low <= int(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
-        raise ValueError(f"{name} must be an integer {span}, got {value!r}")
+        raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
     return int(value)
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     if not _is_finite(value) or not low <= value <= high:
         span = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
-        raise ValueError(f"{name} must be a finite number{span if low > -math.inf else ''}, got {value!r}")
+        raise ValueError(f"{name} must be a finite number{span if low > -math.inf else ''}, not {value!r}")
     return float(value)
 
 
@@ -49,17 +56,18 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
-def typed(name: str, value: Any, annotation: Any) -> None:
-    """Refuse a value that is not of its declared type, if that is a union of the kinds in `_KINDS`."""
+def typed(name: str, value: Any, annotation: Any) -> Any:
+    """`value` as its declared type, which is checked if it is a union of the kinds in `_KINDS`."""
     kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
     if all(kind in _KINDS and not _KINDS[kind][0](value) for kind in kinds):
-        raise ValueError(f"{name} must be {' or '.join(_KINDS[kind][1] for kind in kinds)}, got {value!r}")
+        raise ValueError(f"{name} must be {' or '.join(_KINDS[kind][1] for kind in kinds)}, not {value!r}")
+    return int(value) if int in kinds and float not in kinds and is_whole(value) else value
 
 
 def check_size(
     horizon: Any, n_states: int, n_actions: int, *, stationary: bool = False, outcomes: int | None = None
-) -> None:
-    """Refuse a task beyond the limits before its tables are allocated; a sparse one gives `outcomes`."""
+) -> int:
+    """The horizon. Refuses a task that is too large before it is built; a sparse one gives `outcomes`."""
     levels = integer("horizon", horizon, 1, MAX_HORIZON)
     rows = (n_states, n_actions) if stationary else (levels, n_states, n_actions)
     if outcomes is None:
@@ -67,6 +75,7 @@ def check_size(
     else:
         check_outcomes(*rows, outcomes)
     check_entries("action values", levels, n_states, n_actions)
+    return levels
 
 
 def refuse_where(bad: np.ndarray, name: str, values: np.ndarray, problem: str) -> None:

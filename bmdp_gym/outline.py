@@ -2,10 +2,9 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from numbers import Integral
 from typing import Any
 
-from bmdp_gym.arguments import integer
+from bmdp_gym.arguments import integer, is_whole
 from bmdp_gym.limits import MAX_HORIZON
 from bmdp_gym.mdp import LatentMDP
 
@@ -17,7 +16,7 @@ def outline_then_task(build: Callable[[Any], LatentMDP], horizon: Any) -> Iterat
 
     An environment that is set up on each in turn refuses its emission or its episodes at the stand-in.
     """
-    if isinstance(horizon, Integral) and int(horizon) > LONG_HORIZON:
+    if is_whole(horizon) and horizon > LONG_HORIZON:
         outline = copy.copy(build(1))
         outline.horizon = integer("horizon", horizon, 1, MAX_HORIZON)
         if outline.n_states == build(2).n_states:  # those of deep sea grow with the horizon

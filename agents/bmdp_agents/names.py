@@ -32,7 +32,7 @@ def resolve(name: str, kind: str, known: Mapping[str, Any] | None = None) -> Any
 
 
 def unknown(kind: str, name: Any, known: Iterable[str], otherwise: str | None = None) -> ValueError:
-    """The error for a name that is not among `known`, with the closest one and all the choices.
+    """The error for a name that is not among `known`, with the closest one, or else all the choices.
 
     Args:
         kind: What is being named.
@@ -41,7 +41,7 @@ def unknown(kind: str, name: Any, known: Iterable[str], otherwise: str | None = 
         otherwise: Another form that would do.
     """
     known = list(known)
-    close = difflib.get_close_matches(str(name), known, n=1)
-    hint = f": did you mean {close[0]!r}?" if close else "."
+    for close in difflib.get_close_matches(str(name), known, n=1):
+        return ValueError(f"unknown {kind} {name!r}: did you mean {close!r}?")
     choices = ", ".join(known) + (f", or give {otherwise}" if otherwise else "")
-    return ValueError(f"Unknown {kind} {name!r}{hint} Choose from {choices}.")
+    return ValueError(f"unknown {kind} {name!r}. Choose from {choices}.")

@@ -127,6 +127,7 @@ def grid_pixels(
     Raises:
         ValueError: an argument is out of range, or the pictures are too large.
     """
+    n_states = integer("n_states", n_states, 1)
     backdrop = bare_floor(n_states) if backdrop is None else backdrop
     pictures, cells = marker_pictures(n_states, backdrop), len(backdrop) // CELL
     if frame is not None:

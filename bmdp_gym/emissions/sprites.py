@@ -49,10 +49,12 @@ class Sprites:
     shapes: Sequence[str] = tuple(SHAPES)
 
     def __post_init__(self) -> None:
-        integer("sprites", self.count, 0, MAX_SPRITES)
-        integer("sprite_size", self.size, 1)
-        integer("sprite_brightness", self.brightness, 1, 255)
-        integer("sprite_speed", self.speed, 0, 10_000)
+        vars(self).update(
+            count=integer("sprites", self.count, 0, MAX_SPRITES),
+            size=integer("sprite_size", self.size, 1),
+            brightness=integer("sprite_brightness", self.brightness, 1, 255),
+            speed=integer("sprite_speed", self.speed, 0, 10_000),
+        )
         if not isinstance(self.shapes, list | tuple) or not self.shapes:
             raise ValueError(f"sprite_shapes must be a list of names, got {self.shapes!r}")
         for shape in self.shapes:

@@ -47,7 +47,7 @@ class TaskRecipe:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            typed(each.name, getattr(self, each.name), each.type)
+            object.__setattr__(self, each.name, typed(each.name, getattr(self, each.name), each.type))
 
     def mdp(self) -> LatentMDP:
         """Build the task.

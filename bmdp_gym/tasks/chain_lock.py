@@ -24,7 +24,7 @@ def chain_lock(horizon: int | None = None, *, n_states: int = 20, instance: int 
     n = integer("n_states", n_states, 2)
     if horizon is None:
         horizon = 2 * integer("n_states, at the default horizon,", n, 2, MAX_HORIZON // 2)
-    check_size(horizon, n, 2, stationary=True, outcomes=1)
+    horizon = check_size(horizon, n, 2, stationary=True, outcomes=1)
     advances = instance_rng(instance, "task").integers(2, size=(n, 1)) == np.arange(2)
     ahead = advances * (np.arange(1, n + 1)[:, None] % n)
     return LatentMDP(

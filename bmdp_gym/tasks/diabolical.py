@@ -45,7 +45,7 @@ def diabolical_lock(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_actions, dead = integer("n_actions", n_actions, 2), integer("n_live", n_live, 1)
-    check_size(horizon, dead + 1, n_actions)
+    horizon = check_size(horizon, dead + 1, n_actions)
     secret = instance_rng(instance, "task").integers(n_actions, size=(horizon, dead))
     good = np.zeros((horizon, dead + 1, n_actions), dtype=bool)
     good[:, :dead] = secret[..., None] == np.arange(n_actions)

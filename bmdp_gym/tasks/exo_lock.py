@@ -31,7 +31,7 @@ def exo_lock(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_actions = integer("n_actions", n_actions, 3)
-    check_size(horizon, 3, n_actions)
+    horizon = check_size(horizon, 3, n_actions)
     rng, levels = instance_rng(instance, "task"), np.arange(horizon)
     better = rng.integers(n_actions, size=horizon)
     worse = (better + rng.integers(1, n_actions, size=horizon)) % n_actions

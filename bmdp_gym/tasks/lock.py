@@ -38,7 +38,7 @@ def lock(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_actions, dead = integer("n_actions", n_actions, 2), integer("n_live", n_live, 1)
-    check_size(horizon, dead + 1, n_actions, outcomes=2)
+    horizon = check_size(horizon, dead + 1, n_actions, outcomes=2)
     swap = np.full((horizon, 1), number("switch", switch, 0, 1))
     swap[-1] = 0
     secret = instance_rng(instance, "task").integers(n_actions, size=(horizon, dead))

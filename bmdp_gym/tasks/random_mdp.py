@@ -31,7 +31,7 @@ def random_mdp(
         ValueError: an argument is out of range, or the task is too large.
     """
     n_states, n_actions = integer("n_states", n_states, 2), integer("n_actions", n_actions, 1)
-    check_size(horizon, n_states, n_actions, outcomes=2)
+    horizon = check_size(horizon, n_states, n_actions, outcomes=2)
     rng = instance_rng(instance, "task")
     shape = (horizon, n_states, n_actions, 1)
     first = rng.integers(n_states, size=shape)

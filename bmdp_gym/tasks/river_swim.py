@@ -27,7 +27,7 @@ def river_swim(horizon: int = 20, *, n_states: int = 6, instance: int = 0) -> La
         ValueError: an argument is out of range, or the task is too large.
     """
     n = integer("n_states", n_states, 2)
-    check_size(horizon, n, 2, stationary=True, outcomes=3)
+    horizon = check_size(horizon, n, 2, stationary=True, outcomes=3)
     drawn = instance_rng(instance, "task").integers(2, size=n)
     states, right = np.arange(n), drawn if instance else np.ones(n, dtype=np.int64)
     ahead = (states[:, None, None] + [[-1, 0, 1]] * 2).clip(0, n - 1)

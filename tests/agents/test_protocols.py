@@ -37,9 +37,7 @@ def test_a_name_is_ours_or_a_modules():
     known = {"mine": OptimisticQ, "lazy": "tests.agents.toys:lock"}
     found = [names.resolve(name, "part", known) for name in ("mine", "lazy", "inspect:signature")]
     assert found == [OptimisticQ, lock, inspect.signature]
-    with pytest.raises(
-        ValueError, match=r"Unknown part 'mien': did you mean 'mine'\? Choose from mine, lazy"
-    ):
+    with pytest.raises(ValueError, match=r"unknown part 'mien': did you mean 'mine'"):
         names.resolve("mien", "part", known)
     with pytest.raises(ValueError, match="Cannot load the part 'inspect:nothing'"):
         names.resolve("inspect:nothing", "part", known)

@@ -119,7 +119,7 @@ def changed(name, index, value):
         ({"transitions": np.full((5, 2, 3, 2), 0.5)}, "horizon is 4, but transitions has 5 levels"),
         ({"rewards": np.zeros((3, 2))}, "rewards must have shape .* H=4, S=2, A=3"),
         ({"horizon": None}, "need a horizon"),
-        ({"terminal": [2]}, r"terminal\[0\] must be an integer from 0 to 1"),
+        ({"terminal": [2]}, r"terminal\[0\] must be a whole number from 0 to 1"),
         ({"reward_probability": 2}, "reward_probability is 2, outside"),
     ],
 )

@@ -58,11 +58,11 @@ def test_a_frame_of_any_size_keeps_the_contract_and_the_states_apart():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"jitter": 4}, "jitter must be an integer from 0 to 3"),
-        ({"sprites": 1.5}, "sprites must be an integer"),
-        ({"sprites": 1, "sprite_size": 49}, "sprite_size must be an integer from 1 to 48"),
-        ({"frame": 8}, "frame must be an integer from 24"),
-        ({"size": 1}, "size must be an integer from 2"),
+        ({"jitter": 4}, "jitter must be a whole number from 0 to 3"),
+        ({"sprites": 1.5}, "sprites must be a whole number"),
+        ({"sprites": 1, "sprite_size": 49}, "sprite_size must be a whole number from 1 to 48"),
+        ({"frame": 8}, "frame must be a whole number from 24"),
+        ({"size": 1}, "size must be a whole number from 2"),
     ],
 )
 def test_bad_picture_options_are_named(options, message):

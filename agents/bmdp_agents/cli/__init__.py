@@ -2,8 +2,11 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
 GYM_MAKE_NOTE = " was raised from the environment creator"  # gym.make goes on to list every argument
@@ -12,16 +15,31 @@ GYM_MAKE_NOTE = " was raised from the environment creator"  # gym.make goes on t
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these words, by default the process's own, and return its exit status."""
     try:
-        return _run(sys.argv[1:] if argv is None else list(argv))
+        with _sigterm_as_ctrl_c():
+            return _run(sys.argv[1:] if argv is None else list(argv))
     except KeyboardInterrupt:
         print("bmdp: interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """Schedulers and `timeout` stop a job with SIGTERM, which would otherwise leave it no time to save."""
+    ours = threading.current_thread() is threading.main_thread()
+    if ours := ours and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _run(words: list[str]) -> int:
     from importlib import import_module
 
     from bmdp_agents.cli.parser import build_parser
+    from bmdp_agents.cli.paths import guarding_inputs
 
     parser = build_parser()
     args = parser.parse_args(words)
@@ -37,7 +55,8 @@ def _run(words: list[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # labels may not fit the terminal's encoding
     try:
         module, handler = args.handler
-        return getattr(import_module(f"{__name__}.{module}"), handler)(args)
+        with guarding_inputs(args):
+            return getattr(import_module(f"{__name__}.{module}"), handler)(args)
     except Exception as error:
         if _began_as_interrupt(error):
             raise KeyboardInterrupt from None

@@ -1,18 +1,17 @@
 """`bmdp inspect`."""
 
-import io
 import json
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from bmdp_agents.agent import DecodingAgent
-from bmdp_agents.benchmark.files import write_whole
 from bmdp_agents.cli import saved
 from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.experience.batches import parts_of
+from bmdp_agents.files import replacing
 from bmdp_agents.model.learned import LearnedModel
 
 DOTS_PER_INCH = 110
@@ -20,7 +19,6 @@ DOTS_PER_INCH = 110
 
 def inspect(args: Namespace) -> int:
     folder = Path(args.out).expanduser()
-    check_writable("--out", folder / "states.png")
     agent = DecodingAgent.load(args.file, **saved.own_parts(args))
     model = agent.model()
     model.require_steps()
@@ -40,16 +38,18 @@ def inspect(args: Namespace) -> int:
         "states.png": lambda file: model.plot_states().savefig(file, format="png", dpi=DOTS_PER_INCH),
         "graph.png": lambda file: model.plot_graph().savefig(file, format="png", dpi=DOTS_PER_INCH),
     }
+    for name in writers:
+        check_writable("--out", folder / name)
     for name, write in writers.items():
-        write(content := io.BytesIO())
-        write_whole(folder / name, content.getvalue())
+        with replacing(folder / name) as file:
+            write(file)
     files = [str(folder / name) for name in writers]
     doubts = [f"The decoder found no clean blocks: {model.doubt}"] if model.doubt else []
     print(json.dumps(facts | {"files": files}) if args.json else "\n".join([repr(agent), *doubts, *files]))
     return 0
 
 
-def _write_steps(model: LearnedModel, file: io.BytesIO) -> None:
+def _write_steps(model: LearnedModel, file: BinaryIO) -> None:
     steps = model.steps
     table = np.column_stack([*steps[:6], np.where(steps.paid > 0, steps.rewards, np.nan)])
     header = "level,state,action,next_state,ended,count,mean_reward"

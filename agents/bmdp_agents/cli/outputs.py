@@ -16,7 +16,6 @@ from bmdp_agents.benchmark.catalogue.tasks import Env, make_env
 from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_agents.benchmark.run.solved import ROUNDING, threshold_between
 from bmdp_agents.cli import video
-from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.diagnostics.playing import declared_horizon
 from bmdp_agents.diagnostics.states import StateNumbers, gives_true_states, show_true_states
 
@@ -42,7 +41,6 @@ def check_outputs(args: Namespace, agent: Any, setup: Setup) -> None:
             continue
         if not isinstance(agent, Agent):
             raise ValueError(f"--{flag} works with bmdp_agents' own agents, not with {type(agent).__name__}")
-        check_writable(f"--{flag}", getattr(args, flag), ".zip" if flag == "save" else "")
     if getattr(args, "video", None) is not None:
         video.check_video(args.video)
     if args.plot is not None:

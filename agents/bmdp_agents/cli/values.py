@@ -2,10 +2,14 @@
 
 import argparse
 import ast
+import math
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+_EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d{1,2}")
 
 
 def add_budget(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -16,17 +20,33 @@ def add_budget(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 def at_least(least: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
-        if not text.strip().replace("_", "").isdecimal() or int(text) < least:
+        number = _number(text)
+        if number % 1 != 0 or number < least:
             raise argparse.ArgumentTypeError(f"must be a whole number of at least {least}, not {text!r}")
-        return int(text)
+        return int(number)
 
     return whole_number
 
 
+def jobs(text: str) -> int:
+    number = _number(text)
+    if number % 1 != 0 or not number:
+        raise argparse.ArgumentTypeError(f"must be a whole number, or -1 for every core, not {text!r}")
+    return int(number)
+
+
 def factor(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or not float(text):
+    if not 0 < _number(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be numbers above 0, such as 1.5,3, not {text!r}")
     return float(text)
+
+
+def _number(text: str) -> float:
+    """NaN for what is no number. A long seed stays an int, since a float would round it."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return math.nan
 
 
 def list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
@@ -63,7 +83,9 @@ def _key_and_text(text: str, form: str) -> tuple[str, str]:
 
 
 def _value(text: str) -> Any:
-    """A Python literal if it reads as one, and text otherwise."""
+    """A Python literal if it reads as one, and text otherwise. 1e5 is an int, whatever receives it."""
+    if _EXPONENT.fullmatch(text) and float(text).is_integer() and float(text) < 2**53:
+        return int(float(text))
     try:
         return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
     except (ValueError, SyntaxError):

@@ -7,9 +7,9 @@ from typing import Any
 
 import gymnasium as gym
 
-from bmdp_agents.benchmark.files import write_whole
 from bmdp_agents.diagnostics.playing import Policy, SideBySide, step_limit
 from bmdp_agents.diagnostics.truth import Env
+from bmdp_agents.files import write_whole
 
 EPISODES = 3
 MAX_FRAMES = 500  # the recorder holds them all in memory

@@ -1,4 +1,3 @@
-import json
 import shlex
 import signal
 import subprocess
@@ -15,19 +14,6 @@ from bmdp_agents.cli import main
 from bmdp_agents.saving import read_metadata
 from bmdp_gym import ENV_IDS
 
-OWN_PARTS = """
-from bmdp_agents.learners import OracleQ
-
-class Learner(OracleQ):
-    pass
-
-class Interrupting(OracleQ):
-    def update(self, episode):
-        import signal
-        if self.visits.sum() == 30:
-            signal.raise_signal(signal.SIGINT)
-        super().update(episode)
-"""
 WRAPPED = """
 from tests.agents.foreign import SAME_TASK, corridor
 from tests.agents.toys import lock
@@ -35,25 +21,6 @@ from tests.agents.toys import lock
 def shuffled():
     return SAME_TASK["shuffled"](lock(3))
 """
-
-
-@pytest.fixture
-def bmdp(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    (tmp_path / "own_parts.py").write_text(OWN_PARTS)
-
-    def run(line, status=0):
-        try:
-            code = main(shlex.split(line))
-        except SystemExit as stop:
-            code = stop.code
-        printed = capsys.readouterr()
-        assert code == status, printed.err
-        return json.loads(printed.out) if "--json" in line and not status else printed
-
-    yield run
-    sys.modules.pop("own_parts", None)
 
 
 def test_the_main_job(bmdp):
@@ -103,11 +70,13 @@ def test_an_own_learner_is_found_here_and_must_be_named_again(bmdp):
     assert bmdp("eval a.zip --learner own_parts:Learner --episodes 200 --json") == trained
 
 
-def test_ctrl_c_saves_what_was_learned(bmdp):
+@pytest.mark.parametrize("learner", ["Interrupting", "Terminating"])
+def test_ctrl_c_and_sigterm_save_what_was_learned(bmdp, learner):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-    line = "train BMDP-Lock-v0 --horizon 3 --agent latent --learner own_parts:Interrupting --save a.zip"
+    line = f"train BMDP-Lock-v0 --horizon 3 --agent latent --learner own_parts:{learner} --save a.zip"
     assert "Saved a.zip after 11 episodes" in bmdp(line, 130).err
     assert bmdp("eval a.zip --learner own_parts:Learner --json")["episodes"] == 11
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
 
 def test_plot(bmdp):

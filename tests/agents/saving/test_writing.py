@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bmdp_agents import Agent, TabularAgent, saving
-from bmdp_agents.saving import drafts
+from bmdp_agents import Agent, TabularAgent, files, saving
 from tests.agents.toys import lock
 
 
@@ -61,7 +60,7 @@ def test_drafts_of_killed_saves_are_cleared(agent, tmp_path, monkeypatch):
         before = set(tmp_path.iterdir())
         with monkeypatch.context() as patch:
             patch.setattr(Path, "replace", lambda *_: None)
-            patch.setattr(drafts, "_clear", lambda *_, **__: None)
+            patch.setattr(files, "clear_drafts", lambda *_, **__: None)
             patch.setattr(Path, "unlink", lambda *_: None)
             agent.save(tmp_path / name)
         return (set(tmp_path.iterdir()) - before).pop()
@@ -73,7 +72,7 @@ def test_drafts_of_killed_saves_are_cleared(agent, tmp_path, monkeypatch):
 
 
 def test_two_saves_to_one_name_leave_one_whole_file(agent, tmp_path):
-    with drafts.replacing(path := tmp_path / "agent.zip") as slower:
+    with files.replacing(path := tmp_path / "agent.zip") as slower:
         agent.save(path)
         agent.save(slower)
     assert list(tmp_path.iterdir()) == [path] and Agent.load(path).num_episodes == 3
