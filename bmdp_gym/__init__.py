@@ -1,6 +1,7 @@
 """Block MDP environments with exact ground truth. Importing this package registers them with Gymnasium."""
 
 from bmdp_gym import emissions, planning, procedural, tasks
+from bmdp_gym.dm_adapter import from_dm_env
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emit import EmitObservation
 from bmdp_gym.env import BlockMDPEnv
@@ -24,6 +25,7 @@ __all__ = [
     "Successors",
     "decoding_error",
     "emissions",
+    "from_dm_env",
     "from_toy_text",
     "planning",
     "procedural",

@@ -11,7 +11,9 @@ from gymnasium.error import ResetNeeded
 from bmdp_gym import planning
 from bmdp_gym.batch import Batch
 from bmdp_gym.emissions import Emission, Latent, make_emission
+from bmdp_gym.emissions.aliased import Aliased
 from bmdp_gym.emissions.base import is_additive
+from bmdp_gym.emissions.named import is_latent
 from bmdp_gym.emissions.one_hots import OneHotRows
 from bmdp_gym.emissions.unroll import carry_at, is_built_in, unroll, worth_unrolling
 from bmdp_gym.limits import check_episode
@@ -54,9 +56,12 @@ class BlockMDPEnv(gym.Env[Any, Any]):
             raise ValueError(f"render_mode must be None, 'rgb_array' or 'ansi', got {render_mode!r}")
         self.metadata = dict(self.metadata)  # Gymnasium's vector environments write to it
         self.mdp, self.horizon, self.render_mode = mdp, mdp.horizon, render_mode
+        shown = np.arange(mdp.n_states) if is_latent(emission) else mdp.appearances
         self.emission = make_emission(
-            emission, mdp.n_states, mdp.horizon, backdrop=mdp.backdrop, **emission_options
+            emission, shown.max() + 1, mdp.horizon, backdrop=mdp.backdrop, **emission_options
         )
+        if (shown != np.arange(mdp.n_states)).any():
+            self.emission = Aliased(self.emission, shown)
         self.observation_space = self.emission.space
         check_episode(self.horizon, self.observation_space)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)

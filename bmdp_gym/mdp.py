@@ -29,6 +29,9 @@ class LatentMDP:
         reward_probability: the chance that a reward is paid; a number, or shaped as rewards may be.
         reward_noise: the standard deviation of Gaussian noise on the reward; shaped likewise.
         terminal: states that absorb with no reward until the horizon, as indices or a mask.
+        appearances: what the emission shows for each state, [S], numbered from 0; by default the state
+            itself. States that share one look alike, so the task then needs memory. Values stay those of
+            an agent that knows the state.
 
     Raises:
         ValueError: an entry or a shape is wrong, or the task is too large.
@@ -46,6 +49,7 @@ class LatentMDP:
         reward_probability: ArrayLike = 1.0,
         reward_noise: ArrayLike = 0.0,
         terminal: ArrayLike = (),
+        appearances: ArrayLike | None = None,
     ) -> None:
         listed, table = transitions.tables() if isinstance(transitions, Successors) else _dense(transitions)
         self.stationary = table.ndim == 3
@@ -62,6 +66,7 @@ class LatentMDP:
         if self.initial.shape != (self.n_states,):
             raise ValueError(f"initial must have shape [{self.n_states}], got {list(self.initial.shape)}")
         self.terminal = self._terminal_mask(terminal)
+        self.appearances = self._checked_appearances(appearances)
         self._list_outcomes(listed, table)
 
         shapes = RewardShapes(self.horizon, self.stationary, self._successors, listed is not None)
@@ -173,6 +178,16 @@ class LatentMDP:
         )
         edges = _edges(self._probabilities).reshape(len(self._successors), -1, table.shape[-1])
         self._edges = edges.swapaxes(1, 2).copy()  # [H or 1, K, S * A]: a batch sums whole rows
+
+    def _checked_appearances(self, appearances: Any) -> np.ndarray:
+        if appearances is None:
+            return np.arange(self.n_states)
+        if np.shape(appearances) != (self.n_states,):
+            raise ValueError(
+                f"appearances must have shape [{self.n_states}], got {list(np.shape(appearances))}"
+            )
+        listed = enumerate(np.asarray(appearances).tolist())
+        return np.array([integer(f"appearances[{k}]", each, 0, self.n_states - 1) for k, each in listed])
 
     def _terminal_mask(self, terminal: Any) -> np.ndarray:
         given = np.atleast_1d(sorted(terminal) if isinstance(terminal, set | frozenset) else terminal)

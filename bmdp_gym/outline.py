@@ -17,8 +17,8 @@ def outline_then_task(build: Callable[[Any], LatentMDP], horizon: Any) -> Iterat
     An environment that is set up on each in turn refuses its emission or its episodes at the stand-in.
     """
     if is_whole(horizon) and horizon > LONG_HORIZON:
-        outline = copy.copy(build(1))
+        outline = copy.copy(build(2))
         outline.horizon = integer("horizon", horizon, 1, MAX_HORIZON)
-        if outline.n_states == build(2).n_states:  # those of deep sea grow with the horizon
+        if outline.n_states == build(3).n_states:  # those of deep sea grow with the horizon
             yield outline
     yield build(horizon)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bmdp_gym.arguments import integer
 from bmdp_gym.emissions import Emission, Looks
+from bmdp_gym.emissions.aliased import Aliased
 from bmdp_gym.emissions.base import layers
 from bmdp_gym.limits import check_batch
 from bmdp_gym.sampling import emission_of
@@ -47,7 +48,9 @@ def decoding_error(
     mdp = getattr(getattr(source, "unwrapped", None), "mdp", None)
     warn_of_ignored_wrappers(source, "decoding_error judges the emission alone", gym.ObservationWrapper)
     level = integer("level", level, 0, math.inf if mdp is None else mdp.horizon)
-    if n_states is None and mdp is not None:
+    if isinstance(emission, Aliased):  # no decoder could part states that share an appearance
+        emission, n_states = emission.inner, emission.appearances.max() + 1
+    elif n_states is None and mdp is not None:
         n_states = mdp.n_states
     n_states = integer("n_states", getattr(emission, "n_states", None) if n_states is None else n_states, 1)
     n_looks = math.prod(layer.n_looks for layer in layers(emission) if isinstance(layer, Looks))

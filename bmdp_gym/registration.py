@@ -60,6 +60,7 @@ PRESETS = {
         "A lock of rooms, told in sentences; no level", tasks.lock, "text", False, {"n_live": 4}
     ),
     "BMDP-RiverSwim-v0": Preset("RiverSwim; Gaussian observations", tasks.river_swim, "gaussian"),
+    "BMDP-CueLock-v0": Preset("A cue, shown once, opens a door after a corridor", tasks.cue_lock, "gaussian"),
 }
 PROCEDURAL = {
     "BMDP-Procedural-v0": "A task, a vector emission and distractors, all drawn by instance",

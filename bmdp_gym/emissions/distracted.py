@@ -50,17 +50,10 @@ class Distracted(Appended):
         reach, width = 1.001 * SIGMA_BOUND * self.noise, self.n_chains * self.n_values
         super().__init__(inner, "n_chains above 0", width, -reach, self.loudness + reach)
 
-    def run_chains(
-        self, chains: np.ndarray, steps: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """What one copy's chains [1, n_chains] show over `steps` steps, and their values after that."""
-        shown, values = self.trace_chains(chains, steps, rng)
-        return shown, values[-1:]
-
     def trace_chains(
         self, chains: np.ndarray, steps: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As `run_chains`, with the values at every step and after the last, [steps + 1, n_chains]."""
+        """What one copy's chains [1, n_chains] show over `steps` steps, and their values, [steps + 1, k]."""
         redrawn, fresh = self._redraws(steps + 1, rng)
         fresh[0] = chains[0]
         last_redraw = np.maximum.accumulate(redrawn * np.arange(steps + 1)[:, None])

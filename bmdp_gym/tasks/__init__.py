@@ -1,6 +1,7 @@
 """Latent tasks. Each takes a horizon and an `instance`, and gives a `LatentMDP`."""
 
 from bmdp_gym.tasks.chain_lock import chain_lock
+from bmdp_gym.tasks.cue_lock import cue_lock
 from bmdp_gym.tasks.deep_sea import deep_sea
 from bmdp_gym.tasks.diabolical import diabolical_lock
 from bmdp_gym.tasks.exo_lock import exo_lock
@@ -13,6 +14,7 @@ from bmdp_gym.tasks.rooms import four_rooms, rooms
 __all__ = [
     "Maze",
     "chain_lock",
+    "cue_lock",
     "deep_sea",
     "diabolical_lock",
     "exo_lock",

@@ -38,6 +38,7 @@ FINGERPRINTS = {
     "BMDP-TextRooms-v0": ("65ab49862589", -24.6009, 19.5418),
     "BMDP-ProceduralRich-v0": ("56feb90fad48", -3.3415, -0.1418),
     "BMDP-RiverSwim-v0": ("b6d7196251e5", -0.0284, 0.0543),
+    "BMDP-CueLock-v0": ("2974a87bd337", 0.0235, -0.0934),
     "BMDP-Procedural-v0": ("3a3b768d2e1a", 0.1361, -0.0348),
 }
 

@@ -1,0 +1,100 @@
+"""Environments with DeepMind's `dm_env` interface, such as bsuite's, as Gymnasium environments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+
+def from_dm_env(env: Any) -> gym.Env[Any, Any]:
+    """A `dm_env.Environment` with discrete actions, as a Gymnasium environment.
+
+    Nested specs become `Dict` and `Tuple` spaces. A last step whose discount is 0 terminates the episode, and
+    any other truncates it. `dm_env` has no way to seed, so `reset(seed=)` does not reach `env`: seed it when
+    you build it. It stays at hand as `unwrapped.source`.
+
+    Args:
+        env: its action spec is one bounded integer, such as a `DiscreteArray`.
+
+    Raises:
+        TypeError: `env` has no specs, or one of them has no Gymnasium space.
+        ValueError: the actions are not discrete.
+    """
+    if isinstance(env, type) or not all(hasattr(env, name) for name in ("observation_spec", "action_spec")):
+        raise TypeError(f"from_dm_env needs a dm_env.Environment, not {env!r}")
+    return _FromDmEnv(env)
+
+
+class _FromDmEnv(gym.Env[Any, Any]):
+    def __init__(self, source: Any) -> None:
+        self.source, self._action_spec = source, source.action_spec()
+        self.observation_space = _space(source.observation_spec())
+        spec = self._action_spec
+        if not (_is_bounded_integer(spec) and np.prod(spec.shape) == 1):
+            raise ValueError(f"from_dm_env needs discrete actions (one bounded integer), not {spec}")
+        self.action_space = _discrete(spec)
+        self._actions = range(int(spec.minimum.item()), int(spec.maximum.item()) + 1)
+        self._playing = False
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        observation, self._playing = self.source.reset().observation, True
+        return _fresh(observation, self.observation_space), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self._playing:  # dm_env would start another episode unasked
+            raise ResetNeeded("no episode is under way: call reset() before step()")
+        if type(action) is not int and action in self.action_space:
+            action = int(action)
+        if type(action) is not int or action not in self._actions:
+            raise ValueError(f"action must be in {self.action_space}, not {action!r}")
+        spec = self._action_spec
+        step = self.source.step(
+            np.full(spec.shape, action, spec.dtype) if spec.shape else spec.dtype.type(action)
+        )
+        last = bool(step.last())
+        terminated, self._playing = last and not step.discount, not last
+        observation = _fresh(step.observation, self.observation_space)
+        return observation, float(step.reward), terminated, last and not terminated, {}
+
+    def close(self) -> None:
+        self.source.close()
+
+
+def _is_bounded_integer(spec: Any) -> bool:
+    return hasattr(spec, "minimum") and spec.dtype.kind in "iu"
+
+
+def _discrete(spec: Any) -> gym.spaces.Discrete:
+    low, high = int(spec.minimum.item()), int(spec.maximum.item())
+    return gym.spaces.Discrete(high - low + 1, start=low)
+
+
+def _space(spec: Any) -> gym.Space[Any]:
+    if isinstance(spec, Mapping):
+        return gym.spaces.Dict({name: _space(part) for name, part in spec.items()})
+    if isinstance(spec, list | tuple):
+        return gym.spaces.Tuple([_space(part) for part in spec])
+    kind = spec.dtype.kind
+    if kind not in "biuf":
+        raise TypeError(f"from_dm_env takes observations of numbers, not {spec}")
+    if hasattr(spec, "num_values"):
+        return _discrete(spec)
+    low, high = (-np.inf, np.inf) if kind == "f" else (0, 1)
+    if kind in "iu":
+        low, high = np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max
+    bounds = getattr(spec, "minimum", low), getattr(spec, "maximum", high)
+    return gym.spaces.Box(*(np.full(spec.shape, bound, spec.dtype) for bound in bounds), dtype=spec.dtype)
+
+
+def _fresh(observation: Any, space: Any) -> Any:
+    """A copy in the space's own types: the source may write to its arrays again."""
+    if type(space) is gym.spaces.Box:
+        return np.array(observation, space.dtype)
+    if type(space) is gym.spaces.Dict:
+        return {name: _fresh(observation[name], part) for name, part in space.items()}
+    if type(space) is gym.spaces.Tuple:
+        return tuple(map(_fresh, observation, space))
+    return int(observation)
