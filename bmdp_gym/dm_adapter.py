@@ -1,6 +1,6 @@
 """Environments with DeepMind's `dm_env` interface, such as bsuite's, as Gymnasium environments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -12,24 +12,26 @@ def from_dm_env(env: Any) -> gym.Env[Any, Any]:
     """A `dm_env.Environment` with discrete actions, as a Gymnasium environment.
 
     Nested specs become `Dict` and `Tuple` spaces. A last step whose discount is 0 terminates the episode, and
-    any other truncates it. `dm_env` has no way to seed, so `reset(seed=)` does not reach `env`: seed it when
-    you build it. It stays at hand as `unwrapped.source`.
+    any other truncates it. The environment stays at hand as `unwrapped.source`.
 
     Args:
-        env: its action spec is one bounded integer, such as a `DiscreteArray`.
+        env: one whose action spec is a bounded integer, such as a `DiscreteArray`. `dm_env` has no way to
+            seed, so for `reset(seed=)` to take effect, give a function that builds one from a seed or None.
 
     Raises:
         TypeError: `env` has no specs, or one of them has no Gymnasium space.
         ValueError: the actions are not discrete.
     """
-    if isinstance(env, type) or not all(hasattr(env, name) for name in ("observation_spec", "action_spec")):
-        raise TypeError(f"from_dm_env needs a dm_env.Environment, not {env!r}")
+    if callable(env) and not isinstance(env, type):
+        return _FromDmEnv(env(None), env)
     return _FromDmEnv(env)
 
 
 class _FromDmEnv(gym.Env[Any, Any]):
-    def __init__(self, source: Any) -> None:
-        self.source, self._action_spec = source, source.action_spec()
+    def __init__(self, source: Any, build: Callable[[int], Any] | None = None) -> None:
+        if isinstance(source, type) or not hasattr(source, "action_spec"):
+            raise TypeError(f"from_dm_env needs a dm_env.Environment, not {source!r}")
+        self.source, self._build, self._action_spec = source, build, source.action_spec()
         self.observation_space = _space(source.observation_spec())
         spec = self._action_spec
         if not (_is_bounded_integer(spec) and np.prod(spec.shape) == 1):
@@ -40,6 +42,9 @@ class _FromDmEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        if seed is not None and self._build:
+            self.source.close()
+            self.source = self._build(seed)
         observation, self._playing = self.source.reset().observation, True
         return _fresh(observation, self.observation_space), {}
 
