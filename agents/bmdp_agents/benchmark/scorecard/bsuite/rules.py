@@ -33,7 +33,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class Regret:
-    """1 less the mean regret over `baseline`. Where a `scale` varies, a spread across its values costs too."""
+    """1 less the mean regret over `baseline`. Where a `scale` varies, the spread across it costs too."""
 
     baseline: float
     scale: str | None = None
@@ -77,7 +77,7 @@ class FewMistakes(_PassOrFail):
 
 @dataclass(frozen=True)
 class BeatsDithering(_PassOrFail):
-    """Passes once under a `share` of the episodes so far have left the path, if dithering would take longer."""
+    """Passes once under a `share` of the episodes so far have left the path, sooner than by dithering."""
 
     share: float
     first_episode: int = 1

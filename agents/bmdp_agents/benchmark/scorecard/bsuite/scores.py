@@ -61,7 +61,7 @@ def bsuite_scorecard(results: list[Result], folder: Path, quick: bool) -> "pd.Da
         scores = {name: figure for name, figure in zip(RULES, figures, strict=True) if name in names}
         rows.append({"agent": agent, "reference": True, **scores, "overall": fmean(scores.values())})
     notes = [
-        f"The mean is of these {len(names)} of bsuite's 23 experiments: continuous control and MNIST are left out.",
+        f"Means are of {len(names)} of bsuite's 23 experiments, without continuous control and MNIST.",
         *[f"Quick: {QUICK_SETTINGS} settings of each experiment, where published scores have all."] * quick,
         f"Published scores: {SOURCE}.",
     ]
