@@ -34,8 +34,15 @@ _SUPPLIED = ("env", "seed", "spec", "rng")
 AGENTS = {
     "decoding": Entry("DecodingAgent, the default", "bmdp_agents.agent:DecodingAgent"),
     "latent": Entry("its skyline: the same learner on true states", _TABULAR, true_states=True),
+    "told": Entry(
+        "a floor for decoders: trains on true states, and is judged through a classifier fitted to them",
+        "bmdp_agents.benchmark.catalogue.told:ToldAgent",
+    ),
+    "kmeans": Entry(
+        "DecodingAgent with scikit-learn's KMeans(k)", "bmdp_agents.benchmark.catalogue.variants:kmeans"
+    ),
     "ablated": Entry(
-        "DecodingAgent `without` ideas of its decoder", "bmdp_agents.benchmark.catalogue.ablation:ablated"
+        "DecodingAgent `without` ideas of its decoder", "bmdp_agents.benchmark.catalogue.variants:ablated"
     ),
     "url-kmeans": Entry("the paper's method with k-means", _URL, {"decoder": "kmeans"}),
     "url-dbscan": Entry("the paper's method with DBSCAN and an SVM", _URL, {"decoder": "dbscan"}),

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import find_highest_version
 
 import bmdp_gym
+from bmdp_agents.benchmark.catalogue.outside import bandit, minigrid, toy_text
 from bmdp_gym.emissions import Dataset, FlippingBits, Gaussian
 
 Env = gym.Env[Any, Any]
@@ -100,4 +101,7 @@ TASKS: dict[str, Callable[..., Env]] = {
     "cliff-walking": cliff_walking,
     "taxi": taxi,
     "door-key": door_key,
+    "minigrid": minigrid,
+    "toy-text": toy_text,
+    "bandit": bandit,
 }

@@ -38,6 +38,7 @@ SWEEP_KEYS = _SHARED | {
     "tuning_seeds": Count,
     "stop_when_solved": Flag,
     "times_skyline": Number,
+    "follow_up": Number,
     "metrics": Functions,
 }
 ENV_KEYS = _SHARED | {
@@ -48,6 +49,7 @@ ENV_KEYS = _SHARED | {
     "threshold": Number,
     "eval_episodes": Count,
     "checkpoints": Count,
+    "whole_budget": Flag,
 }
 AGENT_KEYS = _SHARED | {
     "agent": Text,

@@ -128,6 +128,7 @@ class Run:
     metrics: dict[str, Metric] = field(default_factory=dict)
     times_skyline: float | None = None
     cutoff: int | None = None
+    follow_up: float = 1.0
 
     @property
     def allowed(self) -> int:
@@ -137,10 +138,6 @@ class Run:
         """The run as plain data, with classes and functions by name."""
         data = json.loads(json.dumps(asdict(self), default=_plain))
         del data["cutoff"]
-        # Files are named after the settings, and format 1 lacks these.
-        for key in ("metrics", "times_skyline"):
-            if not data[key]:
-                del data[key]
         return data
 
 

@@ -3,8 +3,10 @@
 import difflib
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -12,37 +14,80 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
 
 import bmdp_gym
+from bmdp_agents.arguments import whole_number
 from bmdp_agents.benchmark.catalogue.arguments import check_arguments
 from bmdp_agents.benchmark.catalogue.named_tasks import TASKS
 from bmdp_agents.benchmark.catalogue.names import load, unknown
 from bmdp_agents.benchmark.catalogue.settings import Task
+from bmdp_agents.benchmark.catalogue.tabulated import TabulatedEnv
+from bmdp_agents.diagnostics.playing import declared_horizon
+from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
 
 Env = gym.Env[Any, Any]
 
 _MAKE_ARGS = ("max_episode_steps", "disable_env_checker")  # gym.make keeps these to itself
+# The first word of an id, and the package that registers it.
+_SUITES = {
+    **dict.fromkeys(["MiniGrid", "BabyAI"], "minigrid"),
+    **{"ALE": "ale_py", "MiniWorld": "miniworld", "MiniHack": "minihack", "popgym": "popgym"},
+}
 
 
 def make_env(task: Task, instance: int | None = None, *, for_evaluation: bool = False) -> Env:
-    """The task's environment. `instance` goes to our own tasks, unless their arguments fix it."""
+    """The task's environment. `instance` goes to our own tasks, unless their arguments fix it.
+
+    One that has no horizon to set is given the task's as a time limit, and declares it.
+    """
     name, args = task.env, {**task.args, **(task.eval_args if for_evaluation else {})}
-    if task.horizon is not None:
-        args["horizon"] = task.horizon
+    horizon = args.pop("horizon", None) if task.horizon is None else task.horizon
+    args.pop("horizon", None)
     if instance is not None and _is_ours(task):
         args.setdefault("instance", instance)
+    make, target = _maker(name)
+    registered = make is not target
+    check_arguments(target, {key: v for key, v in args.items() if not (registered and key in _MAKE_ARGS)})
+    check_arguments(gym.make, args if registered else {})
+    if horizon is None:
+        return make(**args)
+    if _takes_horizon(target, lambda: make(**args)):
+        check_arguments(target, {"horizon": horizon})
+        return make(**args, horizon=horizon)
+    horizon = whole_number("horizon", horizon, 1)
+    if registered or "max_episode_steps" in inspect.signature(target).parameters:
+        args.setdefault("max_episode_steps", horizon)  # which may lengthen its own limit
+    return _WithHorizon(make(**args), horizon)
+
+
+def with_true_states(env: Env, numbers: StateNumbers | None = None) -> Env:
+    """The task as a skyline sees it."""
+    return env.showing_true_states() if isinstance(env, TabulatedEnv) else show_true_states(env, numbers)
+
+
+class _WithHorizon(gym.wrappers.TimeLimit[Any, Any]):
+    def __init__(self, env: Env, max_episode_steps: int) -> None:
+        super().__init__(env, max_episode_steps)
+        self.horizon = max_episode_steps
+
+
+def _maker(name: str | Callable[..., Any]) -> tuple[Callable[..., Env], Callable[..., Any]]:
+    """What to call, and what then receives the arguments."""
     if callable(name):
-        make = name
-    elif name in TASKS:
-        make = TASKS[name]
-    elif ":" in name and name.rpartition(":")[2].isidentifier():
-        make = load(name, "environment")
-    else:
-        own = {key: value for key, value in args.items() if key not in _MAKE_ARGS}
-        if own and (entry_point := _spec(name).entry_point):
-            _check(task, load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point, own)
-        check_arguments(gym.make, args)
-        return gym.make(_spec(name).id, **args)
-    _check(task, make, args)
-    return make(**args)
+        return name, name
+    if name in TASKS or (":" in name and name.rpartition(":")[2].isidentifier()):
+        make = TASKS.get(name) or load(name, "environment")
+        return make, make
+    spec = _spec(name)
+    target = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    return partial(gym.make, spec.id), target or gym.make
+
+
+def _takes_horizon(target: Callable[..., Any], make: Callable[[], Env]) -> bool:
+    """Many pass on any argument, as MiniGrid's do. Those take a horizon if they have one."""
+    parameters = inspect.signature(target).parameters
+    if "horizon" in parameters or not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return "horizon" in parameters
+    with make() as env:
+        return declared_horizon(env) is not None
 
 
 def _spec(name: str) -> EnvSpec:
@@ -60,18 +105,6 @@ def _newest(name: str) -> int | None:
     return find_highest_version(namespace or None, name)
 
 
-def _check(task: Task, make: Callable[..., Any], args: dict[str, Any]) -> None:
-    if "horizon" in args:
-        try:
-            inspect.signature(make).bind_partial(horizon=None)
-        except TypeError:
-            raise ValueError(
-                f"{task.label} has no horizon to set: its episodes end by its own rules. "
-                "For a time limit, give it the argument max_episode_steps"
-            ) from None
-    check_arguments(make, args)
-
-
 def is_named(name: str) -> bool:
     """Whether `name` may stand for an environment. One with a module is not known until it is imported."""
     return ":" in name or name in TASKS or name in gym.registry
@@ -79,6 +112,11 @@ def is_named(name: str) -> bool:
 
 def unknown_env(name: str, labels: Iterable[str] = ()) -> ValueError:
     """Suggests by the heart of each name, so that "lock" finds "BMDP-Lock-v0" and "cartpole" its id."""
+    package = _SUITES.get(re.split("[-/]", name)[0])
+    if package and package not in sys.modules:
+        return ValueError(
+            f"unknown environment {name!r}: name the package that has it, as in {package}:{name}"
+        )
     ours = [*labels, *bmdp_gym.ENV_IDS, *TASKS]
     hearts = {_heart(each): each for each in [*gym.registry, *reversed(ours)]}
     for close in difflib.get_close_matches(_heart(name), hearts, n=1):

@@ -16,10 +16,6 @@ from bmdp_agents.protocols import Array
 if TYPE_CHECKING:
     import pandas as pd
 
-# Programs read the CSV by position too, so later additions come last.
-_COLUMNS = """task horizon agent runs solved failed judged budget unit median low high value value_low
-    value_high optimal_value stable_after n_states cpu_seconds peak_memory_mb arguments scored_by ari clean"""
-
 
 def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
     """A row for each run.
@@ -34,13 +30,14 @@ def runs_table(results: Iterable[Result]) -> "pd.DataFrame":
 
     results, columns = in_order(results), [field.name for field in fields(Result) if field.repr]
     columns.insert(columns.index("solved_at"), "solved")
+    columns.append("collapsed")
     metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
     rows = [
         [*(getattr(r, name) for name in columns), *((r.metrics.get(name) or [None])[-1] for name in metrics)]
         for r in results
     ]
     types = dict.fromkeys(["horizon", "solved_at", "n_states", "stable_after"], "Int64")
-    types |= dict.fromkeys(["ari", *metrics], "float64") | {"clean": "boolean"}
+    types |= dict.fromkeys(["ari", *metrics], "float64") | dict.fromkeys(["clean", "collapsed"], "boolean")
     table = pd.DataFrame(rows, columns=columns + metrics).astype(types)
     ratios = {_place(run): ratio(run, other) for row in paired(results, None) for run, other in row}
     return table.assign(skyline_ratio=[ratios.get(_place(result), np.nan) for result in results])
@@ -58,7 +55,7 @@ def summary_table(results: Iterable[Result]) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    table = pd.DataFrame([summarise(row) for row in rows_of(results)], columns=_COLUMNS.split())
+    table = pd.DataFrame([summarise(row) for row in rows_of(results)])
     return table.astype({"horizon": "Int64", "clean": "Int64"})
 
 
@@ -74,6 +71,7 @@ def counts(row: list[Result]) -> dict[str, Any]:
         "agent": first.agent,
         "runs": len(row),
         "solved": sum(result.solved for result in row),
+        "collapsed": sum(bool(result.collapsed) for result in row),
         "failed": len(row) - len(sound),
         "judged": any(result.threshold is not None for result in row),
         "budget": min((r.budget for r in row if not r.solved), default=max(r.budget for r in row)),

@@ -104,7 +104,8 @@ def _budget(row: Row) -> str:
 
 
 def solved_cell(row: Row) -> str:
-    return f"{row['solved']}/{row['runs']}" + (f", {row['failed']} failed" if row["failed"] else "")
+    notes = [f"{row[key]} {key}" for key in ("collapsed", "failed") if row[key]]
+    return ", ".join([f"{row['solved']}/{row['runs']}", *notes])
 
 
 def _unjudged(row: Row) -> str:

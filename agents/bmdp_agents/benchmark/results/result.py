@@ -9,6 +9,7 @@ from platform import python_version
 from typing import Any
 
 import bmdp_gym
+from bmdp_agents.benchmark.run.solved import collapses
 
 FORMAT = 2
 LIBRARIES = ("gymnasium", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
@@ -69,6 +70,13 @@ class Result:
     def solved(self) -> bool:
         """Whether it was solved within its budget."""
         return self.solved_at is not None
+
+    @property
+    def collapsed(self) -> bool | None:
+        """Whether a solved run later fell below half of the way to the optimum, where that is known."""
+        if not self.solved or self.threshold is None or self.optimal_value is None:
+            return None
+        return collapses(self.curve["value"], self.threshold, self.optimal_value)
 
     def to_json(self) -> str:
         """The content of its file, in the newest format."""

@@ -7,8 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents.base import Agent
+from bmdp_agents.benchmark.catalogue.tabulated import TabulatedEnv
+from bmdp_agents.benchmark.run.exact import batches
 from bmdp_agents.diagnostics.agreement import adjusted_rand_index, contingency_tables, matched_accuracy
-from bmdp_agents.diagnostics.fresh_observations import Cell, StateSample, sample_states
+from bmdp_agents.diagnostics.fresh_observations import LEAST_EACH, Cell, StateSample, sample_states
 from bmdp_agents.diagnostics.playing import freeze_statistics
 from bmdp_agents.diagnostics.states import StateNumbers
 from bmdp_agents.diagnostics.truth import Env
@@ -22,7 +24,8 @@ MOST_NUMBERS = 2**24  # in a sample, which keeps very wide observations from fil
 class DecodingScorer:
     """Scores on fresh observations from `env`, equally many of each visited state at each sampled level.
 
-    A score is None if the agent has no `decode`, or if there are no true states to compare with.
+    A score is None if the agent has no `decode`, or if there are no true states to compare with. A tabulated
+    task has no `accuracy`: decoding its frames at every checkpoint would cost more than training.
     """
 
     def __init__(self, env: Env, trained_in: Env, numbers: StateNumbers, seed: int) -> None:
@@ -31,7 +34,7 @@ class DecodingScorer:
         self._kept: StateSample | None = None
 
     def accuracy(self, agent: Any, visited: Collection[Cell]) -> float | None:
-        if not self._applies(agent, visited):
+        if not self._applies(agent, visited) or isinstance(self._env, TabulatedEnv):
             return None
         if freeze_statistics(self._trained_in, [self._env]) or self._kept is None:
             self._kept = self._sample(CHECKPOINT_SAMPLES)
@@ -39,8 +42,26 @@ class DecodingScorer:
         return matched_accuracy(tables) if tables else None
 
     def ari(self, agent: Any, visited: Collection[Cell]) -> float | None:
-        tables = self._applies(agent, visited) and _tables(agent, self._sample(FINAL_SAMPLES), visited)
+        if not self._applies(agent, visited):
+            return None
+        if isinstance(self._env, TabulatedEnv):
+            return adjusted_rand_index(self._tabulated(self._env, agent, visited))
+        tables = _tables(agent, self._sample(FINAL_SAMPLES), visited)
         return adjusted_rand_index(tables) if tables else None
+
+    def _tabulated(self, env: TabulatedEnv, agent: Any, visited: Collection[Cell]) -> list[Array]:
+        cells = self._rng.permutation(sorted(visited))[: FINAL_SAMPLES // LEAST_EACH]
+        each, names, rows = FINAL_SAMPLES // len(cells), self._numbers.states, []
+        for level in np.unique(cells[:, 0]).tolist():
+            shown = [
+                (env.table.states == names[k]) & ~env.table.terminal for k in cells[cells[:, 0] == level, 1]
+            ]
+            nodes = np.concatenate([self._rng.choice(np.flatnonzero(one), each) for one in shown])
+            for some, observations in batches(env, nodes, self._rng):
+                rows.append(
+                    [env.table.states[some], agent.decode(observations, level), np.full(len(some), level)]
+                )
+        return contingency_tables(*np.concatenate(rows, axis=1))
 
     def _applies(self, agent: Any, visited: Collection[Cell]) -> bool:
         return (

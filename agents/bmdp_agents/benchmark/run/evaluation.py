@@ -1,5 +1,6 @@
 """The value of an agent's greedy policy, measured on environments of the evaluator's own."""
 
+import inspect
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from bmdp_agents.base import Agent
+from bmdp_agents.benchmark.catalogue.tabulated import TabulatedEnv
+from bmdp_agents.benchmark.catalogue.tasks import with_true_states
+from bmdp_agents.benchmark.run.exact import exact_value
 from bmdp_agents.diagnostics.playing import (
     COPIES,
     FALLBACK_STEP_LIMIT,
@@ -15,7 +19,7 @@ from bmdp_agents.diagnostics.playing import (
     freeze_statistics,
     step_limit,
 )
-from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
+from bmdp_agents.diagnostics.states import StateNumbers
 from bmdp_agents.diagnostics.truth import Env, GroundTruth, Tap, ground_truth, is_bare
 from bmdp_agents.protocols import Array
 from bmdp_gym import BlockMDPEnv, LatentMDP, planning
@@ -28,18 +32,24 @@ class Evaluator:
     """Scores a policy on the task that the agent faces, wrappers included.
 
     Where ground truth applies, an episode scores the expected rewards of its true states and actions.
-    Elsewhere it scores its return, and `optimal_value` and `uniform_value` are None.
+    Elsewhere it scores its return, and only a tabulated task has an `optimal_value` and a `uniform_value`.
 
     Args:
         make_env: makes a new environment at each call.
         true_states: whether the agent is shown true states in place of observations.
         numbers: how the true states of an environment from elsewhere were numbered in training.
+        sampled: whether `predict` gets `deterministic=False`.
     """
 
     def __init__(
-        self, make_env: Callable[[], Env], *, true_states: bool = False, numbers: StateNumbers | None = None
+        self,
+        make_env: Callable[[], Env],
+        *,
+        true_states: bool = False,
+        numbers: StateNumbers | None = None,
+        sampled: bool = False,
     ) -> None:
-        self._make_env, self._true_states = make_env, true_states
+        self._make_env, self._true_states, self._sampled = make_env, true_states, sampled
         self._copies: list[Env] = []
         self.env = make_env()
         self.numbers = numbers or StateNumbers.of(self.env)
@@ -47,13 +57,16 @@ class Evaluator:
         self.optimal_value = None if truth is None else truth.core.optimal_value
         self.uniform_value = None if truth is None else truth.core.uniform_value
         self._spent = _spent_states(truth.core.mdp) if truth and is_bare(self.env) else []
-
-    @property
-    def scored_by(self) -> str:
-        return "returns" if self.truth is None else "expected rewards"
+        self.scored_by = "returns" if truth is None else "expected rewards"
+        self._tabulated: TabulatedEnv | None = None
+        if isinstance(env := self.env, TabulatedEnv):
+            self.uniform_value, self.optimal_value = (float(v.mean()) for v in env.table.bounds(env.limit))
+            self._tabulated = env.showing_true_states() if true_states else env
 
     def value(self, agent: Any, episodes: int, seed: int, trained_in: Env | None = None) -> float:
         """The mean score of so many episodes. Wrappers that normalise get the statistics of `trained_in`."""
+        if (exact := self._exact(agent, seed)) is not None:
+            return exact
         if self.truth and self._spent:
             sizes = [min(BATCH, episodes - k) for k in range(0, episodes, BATCH)]
             totals = [self._batched(self.truth, agent, size, seed + k)[0] for k, size in enumerate(sizes)]
@@ -70,6 +83,8 @@ class Evaluator:
         An episode's losses V*(s) − Q*(s, a) are never negative, and their sum has the policy's gap to the
         optimum as its mean. So once they exceed the gap allowed to all episodes, the rest cannot make up.
         """
+        if (exact := self._exact(agent, seed, needed)) is not None:
+            return exact
         if not (self.truth and self._spent) or episodes <= FIRST_LOOK:
             return self.value(agent, episodes, seed, trained_in)
         earned, lost = self._batched(self.truth, agent, FIRST_LOOK, seed)
@@ -82,6 +97,13 @@ class Evaluator:
         for env in (self.env, *self._copies):
             env.close()
 
+    def _exact(self, agent: Any, seed: int, needed: float | None = None) -> float | None:
+        if self._tabulated is None or self._sampled:
+            return None
+        value = exact_value(self._tabulated, _Asked(agent, sampled=False), seed, needed)
+        self.scored_by = "returns" if value is None else "expected rewards"
+        return value
+
     @cached_property
     def _losses(self) -> Array:
         q = planning.optimal_q(self.env.get_wrapper_attr("mdp"))
@@ -93,7 +115,7 @@ class Evaluator:
         Drawing observations is most of the cost, so none is drawn that cannot change the score.
         """
         mdp, emission, rng = truth.core.mdp, truth.core.emission, np.random.default_rng(seed)
-        policy, total, lost = Policy(agent, n, truth.core.action_space), 0.0, 0.0
+        policy, total, lost = Policy(_Asked(agent, self._sampled), n, truth.core.action_space), 0.0, 0.0
         states = mdp.sample_initial(n, rng)
         carry = None if self._true_states else emission.initial(n, rng)
         for level, spent in enumerate(self._spent):
@@ -116,19 +138,43 @@ class Evaluator:
     def _side_by_side(self, agent: Any, seeds: list[int], trained_in: Env | None) -> float:
         while len(self._copies) < len(seeds):
             env = self._make_env()
-            self._copies.append(show_true_states(env, self.numbers) if self._true_states else env)
+            self._copies.append(with_true_states(env, self.numbers) if self._true_states else env)
         copies = self._copies[: len(seeds)]
         if trained_in is not None:
             freeze_statistics(trained_in, copies)
         taps = [Tap.beneath(env) for env in copies] if self.truth else []
-        episodes, policy = SideBySide(copies, seeds), Policy(agent, len(seeds), self.env.action_space)
+        asked = _Asked(agent, self._sampled)
+        episodes, policy = SideBySide(copies, seeds), Policy(asked, len(seeds), self.env.action_space)
         # A wrapper may spend steps of its own, so a block MDP's episode can outlast its horizon.
         spare = FALLBACK_STEP_LIMIT if isinstance(self.env.unwrapped, BlockMDPEnv) else 0
-        for _ in range(step_limit(self.env) + spare):
+        for _ in range(self._tabulated.limit if self._tabulated else step_limit(self.env) + spare):
+            asked.masks = _masks(copies, episodes.infos) if asked.takes_masks else None
             episodes.step(policy(episodes.observations))
             if not episodes.playing.any():
                 break
         return float(episodes.returns.sum() - sum(tap.luck for tap in taps))
+
+
+class _Asked:
+    """Asks for the greedy or the sampled policy, and passes `masks` to a `predict` that takes them."""
+
+    def __init__(self, agent: Any, sampled: bool) -> None:
+        self._predict, self._sampled = agent.predict, sampled
+        self.takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
+        self.masks: Array | None = None
+
+    def predict(self, observations: Any, **options: Any) -> Any:
+        if self.takes_masks and self.masks is not None:
+            options["action_masks"] = self.masks.astype(bool)
+        return self._predict(observations, **options | {"deterministic": not self._sampled})
+
+
+def _masks(envs: list[Env], infos: list[dict[str, Any]]) -> Array | None:
+    if all("action_mask" in info for info in infos):
+        return np.array([info["action_mask"] for info in infos])
+    if envs[0].has_wrapper_attr("action_masks"):
+        return np.array([env.get_wrapper_attr("action_masks")() for env in envs])
+    return None
 
 
 def _is_per_copy(value: Any, n: int) -> bool:

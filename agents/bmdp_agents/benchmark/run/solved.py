@@ -11,6 +11,7 @@ SHARE_OF_GAP = 0.9
 CHECKPOINTS_RUNNING = 3  # one lucky evaluation does not count
 CHECKPOINT_GROWTH = 0.05  # so the figure is at most 5% late
 EVAL_EPISODES = 200
+COLLAPSED_SHARE = 0.5  # of the same gap
 ROUNDING = 1e-9  # a mean of equal values may fall this far short of them
 
 
@@ -44,3 +45,13 @@ def first_solved(values: Sequence[float], threshold: float | None) -> int | None
         if running == CHECKPOINTS_RUNNING:
             return index - running + 1
     return None
+
+
+def collapses(values: Sequence[float], threshold: float, optimal_value: float) -> bool:
+    """Whether a solved curve later lies below half of the way, at three checkpoints running.
+
+    The level follows from the threshold, so that it suits a task whose threshold is stated too.
+    """
+    level = optimal_value - (optimal_value - threshold) * (1 - COLLAPSED_SHARE) / (1 - SHARE_OF_GAP)
+    later = values[first_solved(values, threshold) :]
+    return first_solved([float(value < level - ROUNDING) for value in later], 1) is not None

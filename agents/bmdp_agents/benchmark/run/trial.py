@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from bmdp_agents.benchmark.catalogue.agents import agent_factory, sees_true_states
 from bmdp_agents.benchmark.catalogue.names import load
 from bmdp_agents.benchmark.catalogue.settings import Budget, Run, Seeds
-from bmdp_agents.benchmark.catalogue.tasks import Env, make_env
+from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_true_states
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.run.decoding import DecodingScorer
 from bmdp_agents.benchmark.run.evaluation import Evaluator
@@ -27,7 +27,7 @@ from bmdp_agents.benchmark.run.solved import (
     threshold_between,
 )
 from bmdp_agents.diagnostics.playing import step_limit
-from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
+from bmdp_agents.diagnostics.states import StateNumbers
 from bmdp_agents.diagnostics.truth import ground_truth
 
 BUILT_IN_METRICS = ("accuracy", "coverage")
@@ -35,7 +35,7 @@ BUILT_IN_METRICS = ("accuracy", "coverage")
 
 def training_env(run: Run, numbers: StateNumbers | None = None) -> Env:
     env = make_env(run.task, Seeds.of(run.seed).instance)
-    return show_true_states(env, numbers) if sees_true_states(run.method) else env
+    return with_true_states(env, numbers) if sees_true_states(run.method) else env
 
 
 def learn_within(agent: Any, budget: Budget, env: Env) -> None:
@@ -82,14 +82,14 @@ class _Trial:
         self.evaluation_seeds = np.random.default_rng(seeds.evaluation)
         self.evaluation_seconds = 0.0
         self.schedule = checkpoints(run.budget.amount, run.task.checkpoints)
-        del self.schedule[bisect_right(self.schedule, run.allowed) :]
+        self.end: float = run.allowed
         self.meter = Meter(env, run.budget.unit, seeds.env, self._checkpoint, self.truth, evaluator.numbers)
         self.meter.due = self.schedule[0]
         self.decoding = DecodingScorer(evaluator.env, env, evaluator.numbers, seeds.evaluation)
         self.decodes, self.metrics = not sees_true_states(run.method), metric_functions(run)
         self.agent = agent_factory(run.method, run.budget)(self.meter, seed=seeds.agent)
         result.optimal_value, result.uniform_value = evaluator.optimal_value, evaluator.uniform_value
-        result.threshold, result.scored_by = run.task.threshold, evaluator.scored_by
+        result.threshold = run.task.threshold
         if result.threshold is None and result.optimal_value is not None and result.uniform_value is not None:
             result.threshold = threshold_between(result.uniform_value, result.optimal_value)
 
@@ -110,11 +110,12 @@ class _Trial:
 
     def _checkpoint(self) -> None:
         start, meter, result = time.process_time(), self.meter, self.result
-        last = meter.spent >= self.schedule[-1]
+        last = meter.spent >= self.end and not (result.solved and self.run.stop_when_solved)
         episodes = max(self.run.task.eval_episodes, EVAL_EPISODES if last else 0)
         needed = result.threshold if self.run.stop_when_solved and not last else None
         seed = int(self.evaluation_seeds.integers(2**31))
         value = self.evaluator.checkpoint_value(self.agent, episodes, seed, meter, needed)
+        result.scored_by = self.evaluator.scored_by
         for name, measured in self._measured().items():
             result.metrics.setdefault(name, []).append(measured)
         result.value, result.episodes, result.steps, result.regret = (
@@ -128,8 +129,10 @@ class _Trial:
         latest = result.curve["value"][-CHECKPOINTS_RUNNING:]
         if not result.solved and first_solved(latest, result.threshold) is not None:
             result.solved_at = result.curve[result.unit][-CHECKPOINTS_RUNNING]
+            if self.run.stop_when_solved:
+                self.end = min(self.run.follow_up * result.solved_at, self.run.budget.amount)
         self.evaluation_seconds += time.process_time() - start
-        if last or (result.solved and self.run.stop_when_solved):
+        if meter.spent >= self.end:
             raise _Stop
         meter.due = self.schedule[bisect_right(self.schedule, meter.spent)]
 

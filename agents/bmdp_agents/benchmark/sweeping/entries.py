@@ -23,12 +23,14 @@ class TaskEntry:
         task: the task.
         horizons, budget: its own, in place of the sweep's.
         vary: a list of values for each of some arguments. Every combination is a task of its own.
+        whole_budget: its runs ignore the sweep's `stop_when_solved` and `times_skyline`.
     """
 
     task: Task
     horizons: Sequence[int] = ()
     budget: Budget | None = None
     vary: Grid = field(default_factory=dict)
+    whole_budget: bool = False
 
 
 @dataclass(frozen=True)

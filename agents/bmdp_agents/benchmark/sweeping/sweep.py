@@ -42,6 +42,7 @@ class Sweep:
         metrics: functions `metric(agent, env)` by name, whose values are recorded at each checkpoint.
         times_skyline: give up a run that is unsolved at this multiple of the episodes that the `latent` agent
             needed with the same seed. That agent is run first, and the budget still bounds both.
+        follow_up: with `stop_when_solved`, go on to this multiple of what solving took, to see if it lasts.
 
     Raises:
         ValueError: if a value has the wrong type, or a label is unknown or listed twice.
@@ -63,9 +64,10 @@ class Sweep:
         vary: Grid | None = None,
         metrics: dict[str, Metric] | None = None,
         times_skyline: float | None = None,
+        follow_up: float = 1.0,
     ) -> None:
         plain = {"seeds": seeds, "tuning_seeds": tuning_seeds, "first_seed": first_seed}
-        self.times_skyline = _factor(times_skyline)
+        self.times_skyline, self.follow_up = _factor(times_skyline), _factor(follow_up, "follow_up") or 1.0
         check_arguments(
             Sweep, {**plain, "episodes": episodes, "steps": steps, "stop_when_solved": stop_when_solved}
         )
@@ -128,7 +130,7 @@ class Sweep:
                 if key not in (env_args or {})
             }
             other.envs.append(
-                TaskEntry(task, horizons or entry.horizons, entry.budget, {**own, **(vary or {})})
+                replace(entry, task=task, horizons=horizons or entry.horizons, vary={**own, **(vary or {})})
             )
             for key, agent in own_agents.items():
                 if name in agent.envs:
@@ -165,7 +167,7 @@ class Sweep:
             for task in self._tasks(entry):
                 for agent in agents:
                     if not agent.envs or entry.task.label in agent.envs:
-                        yield self._cell(task, agent, entry.budget or self.budget)
+                        yield self._cell(task, agent, entry)
 
     def _tasks(self, entry: TaskEntry) -> Iterator[Task]:
         vary, own = {**self.vary, **entry.vary}, entry.task.horizon or entry.task.args.get("horizon")
@@ -173,28 +175,35 @@ class Sweep:
         for task in varied(entry.task, vary):
             yield from (with_horizon(replace(task, horizon=horizon)) for horizon in dict.fromkeys(horizons))
 
-    def _cell(self, task: Task, agent: AgentEntry, budget: Budget) -> Cell:
+    def _cell(self, task: Task, agent: AgentEntry, entry: TaskEntry) -> Cell:
+        budget = entry.budget or self.budget
         seeds, label = self.seeds if agent.seeds is None else agent.seeds, agent.method.label
         if not 1 <= seeds <= FIRST_TUNING_SEED or self.tuning_seeds < 1:
             raise ValueError(f"seeds and tuning_seeds must be from 1 to {FIRST_TUNING_SEED:,}")
         grid = combinations(agent.grid, f"the grid of {label!r}")
         if len(grid) > 1 and -seeds < self.first_seed - FIRST_TUNING_SEED < self.tuning_seeds:
             raise ValueError(f"{label!r} is tuned on seeds from {FIRST_TUNING_SEED:,}: report it on others")
-        own_budget = agent.budget_on(task, budget)
-        method, factor = (
+        run = Run(
+            task,
             with_tuned(agent.method),
-            None if agent.method.agent == SKYLINE else self.times_skyline,
+            agent.budget_on(task, budget),
+            self.first_seed,
+            metrics=self.metrics,
         )
-        run = Run(task, method, own_budget, self.first_seed, self.stop_when_solved, self.metrics, factor)
+        if not entry.whole_budget:
+            factor = None if agent.method.agent == SKYLINE else self.times_skyline
+            run = replace(
+                run, stop_when_solved=self.stop_when_solved, times_skyline=factor, follow_up=self.follow_up
+            )
         tuning_task = replace(task, horizon=agent.tuning_horizon or task.horizon)
         return Cell(run, seeds, grid, tuning_task, agent.budget_on(tuning_task, budget), self.tuning_seeds)
 
 
-def _factor(times_skyline: float | None) -> float | None:
-    check_arguments(Sweep, {"times_skyline": times_skyline})
-    if times_skyline is not None and not 1 <= times_skyline < math.inf:
-        raise ValueError(f"times_skyline must be at least 1, not {times_skyline}")
-    return times_skyline and float(times_skyline)
+def _factor(value: float | None, name: str = "times_skyline") -> float | None:
+    check_arguments(Sweep, {name: value})
+    if value is not None and not 1 <= value < math.inf:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return value and float(value)
 
 
 def _task_entry(env: Any) -> TaskEntry:

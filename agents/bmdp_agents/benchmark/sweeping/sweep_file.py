@@ -49,7 +49,8 @@ def _sweep(data: dict[str, Any], allow: Collection[str]) -> Sweep:
         table.setdefault("env", label)
         _refuse_imports({**table, "env": table["env"].removeprefix("bmdp_gym:BMDP-")}, allow)
         horizons, budget, vary = table.pop("horizons", ()), _budget(table), table.pop("vary", {})
-        envs.append(TaskEntry(Task(label=label, **table), horizons, budget, vary))
+        whole = table.pop("whole_budget", False)
+        envs.append(TaskEntry(Task(label=label, **table), horizons, budget, vary, whole))
     for label, table in _labelled(data.pop("agents", {})):
         _check(table, AGENT_KEYS, f" in agents.{label}")
         table.setdefault("agent", label)
