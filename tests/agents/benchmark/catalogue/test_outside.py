@@ -13,7 +13,10 @@ from bmdp_agents.benchmark.run.evaluation import Evaluator
 
 @pytest.mark.parametrize("name", ["DoorKey-5x5", "KeyCorridorS3R1", "LavaGapS5"])
 def test_minigrid_shows_and_pays_what_the_original_does(name):
-    ours, theirs = minigrid(name=name, instance=3), ImgObsWrapper(RGBImgObsWrapper(gym.make(f"MiniGrid-{name}-v0")))
+    ours, theirs = (
+        minigrid(name=name, instance=3),
+        ImgObsWrapper(RGBImgObsWrapper(gym.make(f"MiniGrid-{name}-v0"))),
+    )
     table, rng, paid = ours.table, np.random.default_rng(0), 0
     values = table.values(np.arange(len(table.nodes)), None, table.limit)
     best = (table.rewards + 0.9 * values[table.successors])[..., 0].argmax(axis=1)
@@ -96,7 +99,9 @@ def test_told_is_as_quick_as_the_skyline_where_states_are_plain_and_not_where_th
     assert value("told", 1.0) < 0.3
 
 
-@pytest.mark.parametrize("env", ["CliffWalking-v1", "minigrid:MiniGrid-Empty-8x8-v0", "cliff-walking", "minigrid"])
+@pytest.mark.parametrize(
+    "env", ["CliffWalking-v1", "minigrid:MiniGrid-Empty-8x8-v0", "cliff-walking", "minigrid"]
+)
 def test_a_horizon_ends_the_episodes_of_another_suite(env):
     from bmdp_agents.benchmark.catalogue.tasks import make_env
 
