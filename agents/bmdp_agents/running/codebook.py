@@ -1,75 +1,118 @@
-"""The labels that `DecodeObservation` shows, and how often each state has come up."""
+"""The labels that the decoding wrappers show, and how often each state has come up."""
 
 import warnings
-from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
+import numpy as np
+
+from bmdp_agents.experience.labels import match_labels
+from bmdp_agents.experience.log import Column
 from bmdp_agents.protocols import NONE, Array, Trajectory
+from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.schema import saved
 
-Cell = tuple[int, int]  # a level and a cluster
+Cell = tuple[int, int]  # a level and a state
+KeepObservation = bool | Literal["both"]
 
 
-@saved("codebook", "shape tracker spare labels visits bonus keep_observation warned")
+@saved(
+    "codebook",
+    "shape tracker spare labels visits bonus keep_observation warned n_given retired shown n_stale "
+    "n_relabellings",
+)
 class Codebook:
     """Numbers each cell as it first comes up. The last label is for whatever has no number.
 
-    A cell that the decoder has dropped keeps its number, in case it comes back, until numbers run out.
+    A network cannot be relabelled, so a label means the steps for which it was shown. When the decoder
+    changes, each label goes to the cell that now holds most of those steps.
     """
 
     def __init__(
-        self, shape: EnvShape, tracker: StateTracker, max_states: int, bonus: float, keep_observation: bool
+        self,
+        shape: EnvShape,
+        tracker: StateTracker,
+        max_states: int,
+        bonus: CountBonus,
+        keep_observation: KeepObservation,
     ) -> None:
         self.shape, self.tracker = shape, tracker
+        self.bonus, self.keep_observation = bonus, keep_observation
         self.spare = max_states - 1
         self.labels: dict[Cell, int] = {}
         self.visits: dict[Cell, int] = {}  # of the cells in use
-        self.bonus, self.keep_observation = bonus, keep_observation
+        self.n_given = 0  # the labels from this one on have never been shown
+        self.retired: list[int] = []  # labels that have lost their cells, to reuse when no other is left
+        self.shown = Column(np.int32)  # the label that was shown at each of the log's latest steps
+        self.n_stale = 0  # how many of those the decoder would no longer give
+        self.n_relabellings = 0
         self.warned = False
 
     @property
     def n_in_use(self) -> int:
         return len(self.visits.keys() & self.labels.keys())
 
-    def look_up(self, row: Array, level: int) -> int:
-        """The label of an observation. Changes nothing."""
-        return self.labels.get((level, self.tracker.label(row, level)), self.spare)
+    def look_up(self, cell: Cell) -> int:
+        """The label of a cell. Changes nothing."""
+        return self.labels.get(cell, self.spare)
 
-    def visit(self, row: Array, level: int) -> tuple[int, int]:
-        """Count an observation. Returns its label, and its cell's visits with this one."""
-        cell = level, self.tracker.label(row, level)
-        self.visits[cell] = visits = self.visits.get(cell, 0) + 1
+    def visit(self, cell: Cell) -> int:
+        """Count an arrival in a cell, and return its label."""
+        self.visits[cell] = self.visits.get(cell, 0) + 1
         if cell not in self.labels:
             self._number(cell)
-        return self.labels.get(cell, self.spare), visits
+        return self.labels.get(cell, self.spare)
 
-    def learn(self, trajectory: Trajectory) -> None:
-        """Teach the decoder. If it relabels the past, the visits follow."""
-        if self.tracker.add(trajectory):
-            self._recount()
+    def learn(self, played: Iterable[tuple[Trajectory, Sequence[int]]]) -> None:
+        """Teach the decoder some trajectories, each with the labels that were shown along it."""
+        relabelled = False
+        for trajectory, shown in played:
+            relabelled |= self.tracker.add(trajectory)
+            self.shown.grow(len(shown))[:] = shown
+        if relabelled:
+            self._rematch(*self._recount())
 
-    def _after_load(self) -> None:
-        if not self.visits:  # format 1 kept none
-            self._recount()
+    def _recount(self) -> tuple[list[Cell], Array]:
+        """Take the visits from the log. Returns its cells, and which of them each step is in, or NONE."""
+        episodes = [episode.states for episode in self.tracker.episodes(gaps=True)]
+        states, steps = np.concatenate(episodes), np.concatenate([np.arange(len(each)) for each in episodes])
+        known, width = states != NONE, int(states.max()) + 1
+        keys, inverse = np.unique(
+            (steps * width * bool(self.shape.horizon) + states)[known], return_inverse=True
+        )
+        cells = [divmod(key, width) for key in keys.tolist()]
+        # Without a horizon, the first state of one segment is the last of the one before.
+        counts = np.bincount(inverse, None if self.shape.horizon else steps[known] > 0)
+        self.visits = dict(zip(cells, counts.astype(int).tolist(), strict=True))
+        indices = np.full(len(states), NONE)
+        indices[known] = inverse
+        return cells, indices
 
-    def _recount(self) -> None:
-        visits: Counter[Cell] = Counter()
-        for episode in self.tracker.episodes(gaps=True):
-            states = episode.states.tolist()
-            # Without a horizon, the last state of one segment is the first of the next.
-            visits.update(enumerate(states) if self.shape.horizon else ((0, state) for state in states[1:]))
-        self.visits = {cell: count for cell, count in visits.items() if cell[1] != NONE}
+    def _rematch(self, cells: list[Cell], indices: Array) -> None:
+        shown, indices = self.shown.values, indices[-len(self.shown) :]
+        comparable = (shown != self.spare) & (indices != NONE)
+        shown, indices = shown[comparable], indices[comparable]
+        table = match_labels(shown, indices)
+        agrees = table[indices] == shown
+        logged = set(np.unique(shown).tolist())  # the others belong to episodes that are still running
+        self.labels = {cell: label for cell, label in self.labels.items() if label not in logged}
+        self.labels |= {cells[index]: table.item(index) for index in np.unique(indices[agrees]).tolist()}
+        self.retired = sorted(set(range(self.n_given)) - set(self.labels.values()))
+        self.n_stale = int((~agrees).sum())
+        self.n_relabellings += 1
 
     def _number(self, cell: Cell) -> None:
-        if len(self.labels) < self.spare:
-            self.labels[cell] = len(self.labels)
-        elif dropped := next((other for other in self.labels if other not in self.visits), None):
-            self.labels[cell] = self.labels.pop(dropped)
+        if self.n_given < self.spare:
+            self.labels[cell] = self.n_given
+            self.n_given += 1
+        elif self.retired:
+            self.labels[cell] = self.retired.pop(0)
         elif not self.warned:
             self.warned = True
             warnings.warn(
                 f"DecodeObservation has run out of labels: further states all share the last one, "
                 f"{self.spare}. Raise max_states above {self.spare + 1}.",
-                stacklevel=6,
+                stacklevel=2,
             )

@@ -1,5 +1,18 @@
 """What has changed since format 2 in wrappers, by saved name."""
 
-from bmdp_agents.saving.migrations.change import Table
+import numpy as np
 
-CHANGES: Table = {}
+from bmdp_agents.experience.log import Column
+from bmdp_agents.running.bonus import CountBonus
+from bmdp_agents.saving.migrations.change import Change, Fields, Table
+
+
+def _codebook(fields: Fields) -> None:
+    fields["bonus"] = CountBonus(fields["bonus"], centred=not fields["shape"].horizon)
+    fields["n_given"] = len(fields["labels"])
+    fields["shown"] = Column(np.int32)
+
+
+CHANGES: Table = {
+    "codebook": Change(rewrite=_codebook, added={"retired": [], "n_stale": 0, "n_relabellings": 0})
+}

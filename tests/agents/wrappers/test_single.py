@@ -145,7 +145,7 @@ def test_gymnasiums_checker_and_our_agents_accept_it():
     assert agent.predict(env.reset(seed=0)[0])[0] in range(4)  # the label tells the level
     with warnings.catch_warnings(action="ignore"):
         check_env(env, skip_render_check=True)
-    with pytest.raises(TypeError, match="share"):
+    with pytest.raises(TypeError, match=r"bmdp_agents\.vector\.DecodeObservation"):
         DecodeObservation(gym.make_vec("BMDP-Lock-v0", 2))
 
 

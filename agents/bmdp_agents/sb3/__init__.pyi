@@ -1,0 +1,2 @@
+from .wrapper import CheckpointWithDecoder as CheckpointWithDecoder
+from .wrapper import VecDecodeObservation as VecDecodeObservation
