@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from bmdp_agents.agent import DecodingAgent
+from bmdp_agents.arguments import check_arguments
 from bmdp_agents.base import Agent
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
 from bmdp_agents.benchmark.catalogue.settings import Task
 from bmdp_agents.benchmark.catalogue.tasks import make_env, with_horizon
 from bmdp_agents.cli import saved

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, summary_table
 from bmdp_agents.benchmark.report import tables
@@ -37,6 +36,7 @@ def bench(args: Namespace) -> int:
         times_skyline=args.times_skyline,
     )
     results = cell_results(sweep.cells(), args.out, execution_of(args))
+    _name_odd_versions(results)
     if args.json:
         print(summary_table(results).to_json(orient="records"))
     else:
@@ -45,6 +45,11 @@ def bench(args: Namespace) -> int:
             print(tables.against_skyline(pairs, FACTORS))
         print(f"Medians to solve, and runs solved. For figures: bmdp report {shlex.quote(args.out)}")
     return exit_status(results)
+
+
+def _name_odd_versions(results: list[Result]) -> None:
+    if (table := tables.odd_versions(results)).body:
+        print(f"bmdp: warning: these runs had other library versions:\n{table}", file=sys.stderr)
 
 
 def execution_of(args: Namespace) -> Execution:
@@ -79,8 +84,8 @@ def _rejoined(pieces: list[str], labels: list[str]) -> list[str]:
 
 def report(args: Namespace) -> int:
     results, within = read_results(args.folder, skip_damaged=True), args.within or FACTORS
-    out = Path(args.folder, "report") if args.out is None else Path(args.out)
-    written = report_on(results, out, args.x, args.y, args.skyline, within)
+    written = report_on(results, args.folder, args.out, args.x, args.y, args.skyline, within)
+    _name_odd_versions(results)
     if args.json:
         print(summary_table(results).to_json(orient="records"))
         return 0

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 import bmdp_gym  # noqa: F401
 from bmdp_agents import DecodingAgent, Experience
 from bmdp_agents.benchmark import Method, Task, run_one
-from bmdp_agents.benchmark.catalogue.inverse import inverse
+from bmdp_agents.benchmark.catalogue.variants import inverse
 from bmdp_agents.decoders.inverse import InverseDecoder
 from bmdp_agents.decoders.inverse.model import nearest, place_codes
 from bmdp_agents.decoders.inverse.training import even_actions, later_rows

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
-from bmdp_agents.benchmark.catalogue.names import load, unknown
-from bmdp_agents.benchmark.catalogue.settings import Budget, Method
+from bmdp_agents.arguments import check_arguments
+from bmdp_agents.benchmark.catalogue.settings import Budget, Method, load
 from bmdp_agents.learners import LEARNERS
+from bmdp_agents.names import unknown
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ AGENTS = {
     "briee": Entry("BRIEE (Zhang et al. 2022)", "bmdp_agents:BrieeAgent"),
     "inverse": Entry(
         "DecodingAgent with a multi-step inverse model (AC-State, ACDF)",
-        "bmdp_agents.benchmark.catalogue.inverse:inverse",
+        "bmdp_agents.benchmark.catalogue.variants:inverse",
     ),
     "oracleq-latent": Entry("OracleQ on true states", _TABULAR, true_states=True, learner="oracleq"),
     "qlearning-latent": Entry("QLearning on true states", _TABULAR, true_states=True, learner="qlearning"),
@@ -80,7 +80,7 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
         raise ValueError(f"agent {method.label!r} cannot fix 'seed': each run has its own")
     if callable(name) or ":" in name:
         target = name if callable(name) else load(name, "agent")
-        check_arguments(target, args, fixed=_SUPPLIED)
+        args = check_arguments(target, args, fixed=_SUPPLIED)
         if next(iter(inspect.signature(target).parameters), None) == "policy":  # Stable-Baselines3's order
             return lambda env, seed: target(**{"policy": "MlpPolicy", **args}, env=env, seed=seed)
         return partial(target, **args)
@@ -90,13 +90,13 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
     if entry.learner is not None:
         own = {key: value for key, value in args.items() if key not in _TABULAR_ARGS}
         args = {key: value for key, value in args.items() if key in _TABULAR_ARGS}
-        check_arguments(LEARNERS[entry.learner], own, fixed=_SUPPLIED)
+        own = check_arguments(LEARNERS[entry.learner], own, fixed=_SUPPLIED)
         if entry.learner == "qlearning" and budget.unit == "episodes":
             own.setdefault("total_episodes", budget.amount)  # its ε falls over a share of training
         args["learner"] = partial(LEARNERS[entry.learner], **own)
     target = load(entry.target, "agent")
-    check_arguments(target, args, fixed=_SUPPLIED)
+    args = check_arguments(target, args, fixed=_SUPPLIED)
     if entry.algorithm and args:
         own = {key: value for key, value in args.items() if key not in inspect.signature(target).parameters}
-        check_arguments(load(f"stable_baselines3:{entry.algorithm}", "agent"), own, fixed=_SUPPLIED)
+        args |= check_arguments(load(f"stable_baselines3:{entry.algorithm}", "agent"), own, fixed=_SUPPLIED)
     return partial(target, **{**entry.args, **args})

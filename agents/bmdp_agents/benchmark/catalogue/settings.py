@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
+from bmdp_agents.arguments import check_fields
 from bmdp_agents.benchmark.run.solved import EVAL_EPISODES
+from bmdp_agents.names import resolve
 
 OPAQUE = "opaque object"  # marks a setting of which only the repr could be kept
 MAX_EVALUATION = 1_000_000  # episodes in one evaluation, and evaluations in one run
@@ -45,7 +46,7 @@ class Task:
     checkpoints: int | None = None
 
     def __post_init__(self) -> None:
-        check_arguments(Task, vars(self))
+        check_fields(self)
         for name in ("eval_episodes", "checkpoints"):
             count = getattr(self, name)
             if count is not None and not 1 <= count <= MAX_EVALUATION:
@@ -87,8 +88,7 @@ class Budget:
     unit: str = "episodes"
 
     def __post_init__(self) -> None:
-        check_arguments(Budget, vars(self))
-        object.__setattr__(self, "amount", int(self.amount))
+        check_fields(self)
         if self.unit not in ("episodes", "steps"):
             raise ValueError(f"a budget is in 'episodes' or 'steps', not {self.unit!r}")
         if self.amount < 1:
@@ -139,6 +139,14 @@ class Run:
         data = json.loads(json.dumps(asdict(self), default=_plain))
         del data["cutoff"]
         return data
+
+
+def load(name: str, kind: str) -> Callable[..., Any]:
+    """The class or function that `module:Name` stands for. Importing the module runs its code."""
+    found = resolve(name, kind)
+    if not callable(found):
+        raise ValueError(f"{name!r} is not a class or a function")
+    return found
 
 
 def digest(data: Any) -> str:

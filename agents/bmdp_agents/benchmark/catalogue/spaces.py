@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bmdp_agents.benchmark.catalogue.agents import AGENTS
-from bmdp_agents.benchmark.catalogue.names import unknown
 from bmdp_agents.benchmark.catalogue.settings import Method
+from bmdp_agents.names import unknown
 
 # A tuple (low, high) is a range on a logarithmic scale, of whole numbers if both are. A list is a choice.
 Space = dict[str, tuple[float, float] | list[Any]]

@@ -14,14 +14,14 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
 
 import bmdp_gym
-from bmdp_agents.arguments import whole_number
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
+from bmdp_agents.arguments import check_arguments, whole_number
+from bmdp_agents.benchmark.catalogue.bsuite_tasks import PREFIX, bsuite_task
 from bmdp_agents.benchmark.catalogue.named_tasks import TASKS
-from bmdp_agents.benchmark.catalogue.names import load, unknown
-from bmdp_agents.benchmark.catalogue.settings import Task
+from bmdp_agents.benchmark.catalogue.settings import Task, load
 from bmdp_agents.benchmark.catalogue.tabulated import TabulatedEnv
 from bmdp_agents.diagnostics.playing import declared_horizon
 from bmdp_agents.diagnostics.states import StateNumbers, show_true_states
+from bmdp_agents.names import unknown
 
 Env = gym.Env[Any, Any]
 
@@ -45,13 +45,13 @@ def make_env(task: Task, instance: int | None = None, *, for_evaluation: bool = 
         args.setdefault("instance", instance)
     make, target = _maker(name)
     registered = make is not target
-    check_arguments(target, {key: v for key, v in args.items() if not (registered and key in _MAKE_ARGS)})
-    check_arguments(gym.make, args if registered else {})
+    own = {key: value for key, value in args.items() if not (registered and key in _MAKE_ARGS)}
+    args = check_arguments(gym.make, args) if registered else args
+    args |= check_arguments(target, own)
     if horizon is None:
         return make(**args)
     if _takes_horizon(target, lambda: make(**args)):
-        check_arguments(target, {"horizon": horizon})
-        return make(**args, horizon=horizon)
+        return make(**args, **check_arguments(target, {"horizon": horizon}))
     horizon = whole_number("horizon", horizon, 1)
     if registered or "max_episode_steps" in inspect.signature(target).parameters:
         args.setdefault("max_episode_steps", horizon)  # which may lengthen its own limit
@@ -73,6 +73,9 @@ def _maker(name: str | Callable[..., Any]) -> tuple[Callable[..., Env], Callable
     """What to call, and what then receives the arguments."""
     if callable(name):
         return name, name
+    if name.startswith(PREFIX):
+        make: Callable[..., Env] = partial(bsuite_task, name)
+        return make, make
     if name in TASKS or (":" in name and name.rpartition(":")[2].isidentifier()):
         make = TASKS.get(name) or load(name, "environment")
         return make, make

@@ -23,10 +23,20 @@ Scores = dict[str, dict[Any, Array]]  # agent -> task -> a score for each run
 
 
 def interquartile_mean(tasks: Sequence[Array]) -> Estimate:
-    """The mean of the middle half of all runs."""
-    from scipy.stats import trim_mean
+    """The mean of the middle half of all runs, in which each task weighs the same.
 
-    return estimate(lambda *drawn: trim_mean(np.concatenate(drawn, axis=-1), 0.25, axis=-1), tasks)
+    With equally many runs of each task, it trims whole runs, as rliable does.
+    """
+    weights = np.concatenate([np.full(len(runs), 1 / len(runs) / len(tasks)) for runs in tasks])
+    count = len(tasks) * min(map(len, tasks))
+    cut = count // 4 / count
+
+    def middle(*drawn: Array) -> Array:
+        scores = np.concatenate(drawn, axis=-1)
+        below = weights[scores.argsort(axis=-1)].cumsum(axis=-1).clip(cut, 1 - cut)
+        return np.average(np.sort(scores, axis=-1), axis=-1, weights=np.diff(below, axis=-1, prepend=cut))
+
+    return estimate(middle, tasks)
 
 
 def performance_profile(tasks: Sequence[Array], thresholds: Array) -> Estimate:

@@ -5,14 +5,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bmdp_agents.benchmark.catalogue.names import unknown
-from bmdp_agents.benchmark.files import in_file_name, require_writable, write_whole
 from bmdp_agents.benchmark.report import markup, tables
 from bmdp_agents.benchmark.report.aggregate import aggregate_table, improvement_table
 from bmdp_agents.benchmark.report.skyline import FACTORS, skyline_rows
 from bmdp_agents.benchmark.report.summary import runs_table, summary_table
 from bmdp_agents.benchmark.results.result import Result
-from bmdp_agents.benchmark.results.store import read_results
+from bmdp_agents.benchmark.results.store import in_file_name, read_results, result_files
+from bmdp_agents.files import protecting, require_writable, write_whole
+from bmdp_agents.names import unknown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,21 +47,22 @@ def write_report(
     Raises:
         ValueError: if there are no results, `out` is unwritable, or `x`, `y` or `skyline` is unknown.
     """
-    results = read_results(folder, skip_damaged=True)
-    return report_on(results, Path(folder, "report") if out is None else Path(out), x, y, skyline, within)
+    return report_on(read_results(folder, skip_damaged=True), folder, out, x, y, skyline, within)
 
 
 def report_on(
     results: list[Result],
-    out: Path,
+    folder: str | Path,
+    out: str | Path | None,
     x: str | None,
     y: str | None,
     skyline: str | None,
     within: Sequence[float],
 ) -> list[Path]:
-    out = out.expanduser()
-    require_writable(out / "table.md")
-    return write_files(out, _texts(results, skyline, within), lambda: _figures(results, x, y, skyline))
+    out = (Path(folder, "report") if out is None else Path(out)).expanduser()
+    with protecting(result_files(folder)):
+        require_writable(out / "table.md")
+        return write_files(out, _texts(results, skyline, within), lambda: _figures(results, x, y, skyline))
 
 
 def write_files(
@@ -89,6 +90,7 @@ def _texts(results: list[Result], skyline: str | None, within: Sequence[float]) 
     means, chances = aggregate_table(results, skyline), improvement_table(results, skyline)
     contents = {
         "overview": (tables.overview(results), None),
+        "versions": (tables.odd_versions(results), None),
         "table": (tables.details(results), summary_table(results)),
         "skyline": (tables.against_skyline(pairs, within), pd.DataFrame(pairs)),
         "aggregate": (tables.across_tasks(means.to_dict("records"), "iqm", "interquartile mean"), means),

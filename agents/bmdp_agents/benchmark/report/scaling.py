@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from bmdp_agents.benchmark.catalogue.names import unknown
 from bmdp_agents.benchmark.report.drawing import grid, legend, styles_of, units
 from bmdp_agents.benchmark.report.summary import summarise
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, rows_of
+from bmdp_agents.names import unknown
 
 DODGE = 0.02  # agents are set this share of x apart, or equal results would hide each other
 LOG_RANGE = 20  # positive values that span this factor or more get a logarithmic axis

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bmdp_agents.benchmark.catalogue.agents import SKYLINE
-from bmdp_agents.benchmark.catalogue.names import unknown
 from bmdp_agents.benchmark.report.intervals import median_with_interval
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, in_order, rows_of
+from bmdp_agents.names import unknown
 
 if TYPE_CHECKING:
     import pandas as pd

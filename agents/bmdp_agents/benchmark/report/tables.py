@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from statistics import mode
 from typing import Any, NamedTuple
 
 from bmdp_agents.benchmark.report.markup import Label, markdown
@@ -89,6 +90,27 @@ def across_tasks(rows: list[Row], key: str, heading: str) -> Table:
         f"{heading} (95% interval)": lambda row: _interval(row[key], row["low"], row["high"]),
     }
     return _table(columns, rows)
+
+
+def odd_versions(results: list[Result]) -> Table:
+    """The runs that had another version of a library than most runs had."""
+    rows = []
+    for library in sorted({library for result in results for library in result.versions}):
+        usual = mode(result.versions[library] for result in results if library in result.versions)
+        for row in rows_of(results):
+            for version in sorted({result.versions.get(library, usual) for result in row} - {usual}):
+                seeds = ", ".join(str(r.seed) for r in row if r.versions.get(library) == version)
+                own = {
+                    "seeds": seeds,
+                    "library": library,
+                    "their version": version,
+                    "most runs' version": usual,
+                }
+                rows.append(vars(row[0]) | {"own": own})
+    own_columns = {
+        name: lambda row, name=name: Label(row["own"][name]) for each in rows for name in each["own"]
+    }
+    return _table(_PLACE | own_columns, rows)
 
 
 def _table(columns: Columns, rows: Iterable[Row]) -> Table:

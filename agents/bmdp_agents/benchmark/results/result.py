@@ -12,7 +12,17 @@ import bmdp_gym
 from bmdp_agents.benchmark.run.solved import collapses
 
 FORMAT = 2
-LIBRARIES = ("gymnasium", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
+LIBRARIES = (
+    "gymnasium",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "stable-baselines3",
+    "sb3-contrib",
+    "torch",
+    "minigrid",
+    "bsuite",
+)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypedDict
 
-from bmdp_agents.benchmark.catalogue.schema import check_table
+from bmdp_agents.arguments import check_table
 
 
 class _Part(TypedDict):
@@ -54,7 +54,7 @@ def current_fields(data: dict[str, Any], version: int) -> dict[str, Any]:
     Raises:
         ValueError: naming a field that is missing, unknown or of the wrong type in the file's own format.
     """
-    check_table(data, FIELDS[version], whole=True)
+    data = check_table(data, FIELDS[version], whole=True)
     check_table(data["curve"], _CURVE, " in curve", whole=True)
     if len({len(entries) for entries in (*data["curve"].values(), *data.get("metrics", {}).values())}) > 1:
         raise ValueError("the lists in curve and metrics differ in length")

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from bmdp_agents.benchmark.catalogue.settings import Run, digest
-from bmdp_agents.benchmark.files import DRAFT_NAME, require_writable, write_whole
 from bmdp_agents.benchmark.results.result import DamagedResult, Result, library_versions
+from bmdp_agents.files import clear_drafts, require_writable, write_whole
 
 SUPERSEDED = "superseded"
-LOCK_FILE = ".lock"
+TUNING = "tuning"
+LOCK_FILE, MARKER_FILE = ".lock", ".running"
 _FILE_NAME = re.compile(r".*-(?P<row>[0-9a-f]{16})-(?P<settings>[0-9a-f]{16})-seed\d+\.json")
 _READABLE_LENGTH = 60
 
@@ -66,23 +67,37 @@ class Store:
 def sole_use(folder: Path) -> Iterator[None]:
     """Keep other sweeps out of `folder`, and clear away what a killed one left half written.
 
-    The operating system holds the lock, so it ends with the process.
+    The operating system holds the lock, so it ends with the process. Where the file system has no such locks,
+    a marker file stands in, which filelock clears once its process is gone.
     """
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, SoftFileLock, Timeout
 
     require_writable(folder / LOCK_FILE)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / LOCK_FILE).acquire(blocking=False)
-    except Timeout:
+        try:
+            held = FileLock(folder / LOCK_FILE, fallback_to_soft=False).acquire(blocking=False)
+        except Timeout:
+            raise
+        except OSError:
+            held = SoftFileLock(folder / MARKER_FILE).acquire(blocking=False)
+    except Timeout as error:
         raise ValueError(
-            f"another sweep is running in {folder}: wait for it, or choose another folder"
+            f"another sweep is running, and holds {error.lock_file}: wait for it, or choose another folder"
         ) from None
     with held:
-        for path in [*folder.glob("*.part"), *folder.glob("*/*.part")]:
-            if DRAFT_NAME.fullmatch(path.name):
-                path.unlink()
+        for each in (folder, folder / TUNING):
+            clear_drafts(each, older_than=0)
         yield
+
+
+def in_file_name(label: str) -> str:
+    return re.sub(r"\W+", "-", label)[:_READABLE_LENGTH]
+
+
+def result_files(folder: str | Path) -> list[Path]:
+    paths = sorted(Path(folder).expanduser().glob("*.json"))
+    return [path for path in paths if _FILE_NAME.fullmatch(path.name) and not path.name.startswith(".")]
 
 
 def read_results(folder: str | Path, *, skip_damaged: bool = False) -> list[Result]:
@@ -96,14 +111,13 @@ def read_results(folder: str | Path, *, skip_damaged: bool = False) -> list[Resu
         ValueError: if there are no results, or a file is damaged or from a newer release.
     """
     results = []
-    for path in sorted(Path(folder).expanduser().glob("*.json")):
-        if _FILE_NAME.fullmatch(path.name) and not path.name.startswith("."):
-            try:
-                results.append(Result.read(path))
-            except DamagedResult as error:
-                if not skip_damaged:
-                    raise
-                logging.getLogger(__name__).warning("Skipped: %s. The sweep's command repeats it.", error)
+    for path in result_files(folder):
+        try:
+            results.append(Result.read(path))
+        except DamagedResult as error:
+            if not skip_damaged:
+                raise
+            logging.getLogger(__name__).warning("Skipped: %s. The sweep's command repeats it.", error)
     if not results:
         raise ValueError(f"no results in {folder}: `bmdp bench --out {folder}` writes them")
     return results

@@ -6,14 +6,14 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bmdp_agents.benchmark.catalogue.agents import agent_factory, sees_true_states
-from bmdp_agents.benchmark.catalogue.names import load
-from bmdp_agents.benchmark.catalogue.settings import Budget, Run, Seeds
+from bmdp_agents.benchmark.catalogue.settings import Budget, Run, Seeds, load
 from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_true_states
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.run.decoding import DecodingScorer
@@ -56,6 +56,7 @@ def metric_functions(run: Run) -> dict[str, Callable[[Any, Env], Any]]:
     }
 
 
+@singledispatch
 def play(run: Run, result: Result) -> None:
     """Fill in `result`, which keeps the checkpoints so far if this raises."""
     instance, true_states = Seeds.of(run.seed).instance, sees_true_states(run.method)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bmdp_agents.benchmark.catalogue.agents import AGENTS, SKYLINE
-from bmdp_agents.benchmark.catalogue.names import load
-from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Task
+from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Task, load
 from bmdp_agents.benchmark.catalogue.tasks import make_env
 from bmdp_agents.benchmark.sweeping.entries import Cell, TaskEntry
 from bmdp_agents.benchmark.sweeping.sweep import Sweep

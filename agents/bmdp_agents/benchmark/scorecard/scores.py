@@ -7,16 +7,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from bmdp_agents.arguments import check_arguments
 from bmdp_agents.benchmark.catalogue.agents import SKYLINE
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
 from bmdp_agents.benchmark.catalogue.settings import Method
-from bmdp_agents.benchmark.files import in_file_name, write_whole
 from bmdp_agents.benchmark.report.skyline import spent
 from bmdp_agents.benchmark.results.result import Result
+from bmdp_agents.benchmark.results.store import in_file_name
 from bmdp_agents.benchmark.scorecard import battery
 from bmdp_agents.benchmark.scorecard.card import write_scorecard
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.runner import cell_results
+from bmdp_agents.files import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

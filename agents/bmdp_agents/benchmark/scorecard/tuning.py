@@ -15,14 +15,14 @@ from bmdp_agents.arguments import whole_number
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Run, Task
 from bmdp_agents.benchmark.catalogue.spaces import Space, checked_space, study_of
 from bmdp_agents.benchmark.catalogue.tasks import make_env, with_horizon
-from bmdp_agents.benchmark.files import in_file_name, write_whole
 from bmdp_agents.benchmark.report.aggregate import share_of_gap
 from bmdp_agents.benchmark.results.result import Result, library_versions
-from bmdp_agents.benchmark.results.store import Store, sole_use
+from bmdp_agents.benchmark.results.store import Store, in_file_name, sole_use
 from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.entries import FIRST_TUNING_SEED, MAX_RUNS, Cell
 from bmdp_agents.benchmark.sweeping.runner import TUNING, check
+from bmdp_agents.files import write_whole
 
 # Short enough that every baseline solves some runs, since a search among failures has nothing to go on.
 TASKS = (Task("BMDP-Lock-v0", horizon=4), Task("BMDP-DiabolicalLock-v0", horizon=3))

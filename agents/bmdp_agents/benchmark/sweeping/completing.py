@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
+from bmdp_agents.arguments import check_fields
 from bmdp_agents.benchmark.catalogue.settings import Run
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.store import Store
 from bmdp_agents.benchmark.sweeping.workers import on_cluster, on_this_machine
+from bmdp_agents.running.interrupts import DeferredInterrupt
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Execution:
     progress_bar: bool = False
 
     def __post_init__(self) -> None:
-        check_arguments(Execution, vars(self))
+        check_fields(self)
         if self.jobs == 0:
             raise ValueError("jobs must be at least 1, or -1 for every core")
 
@@ -36,6 +37,7 @@ class Execution:
         )
         with tqdm(desc=title, total=len(distinct), initial=done, unit="run", disable=hidden) as bar:
             for result in results if missing else ():
-                store.save(result)
+                with DeferredInterrupt():
+                    store.save(result)
                 bar.update()
         return [Result.read(store.path(run)) for run in runs]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from bmdp_agents.arguments import check_fields
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Run, Task, default_label
 
 FIRST_TUNING_SEED = 1_000  # reported seeds count from 0 and stay below it
@@ -56,6 +57,9 @@ class AgentEntry:
     tuning_horizon: int | None = None
     per_level: bool = False
     vary: Grid = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
     def budget_on(self, task: Task, otherwise: Budget) -> Budget:
         """Its own budget at the task's horizon, or `otherwise` if it has none.

@@ -15,7 +15,7 @@ from bmdp_agents.benchmark.catalogue.tasks import make_env
 from bmdp_agents.benchmark.report.skyline import spent
 from bmdp_agents.benchmark.report.summary import runs_table
 from bmdp_agents.benchmark.results.result import Result
-from bmdp_agents.benchmark.results.store import Store, sole_use
+from bmdp_agents.benchmark.results.store import TUNING, Store, sole_use
 from bmdp_agents.benchmark.run.solved import checkpoints, cutoff
 from bmdp_agents.benchmark.run.trial import metric_functions, training_env
 from bmdp_agents.benchmark.sweeping.completing import Execution
@@ -25,8 +25,6 @@ from bmdp_agents.benchmark.sweeping.sweep_file import load_sweep
 
 if TYPE_CHECKING:
     import pandas as pd
-
-TUNING = "tuning"
 
 
 def run_sweep(

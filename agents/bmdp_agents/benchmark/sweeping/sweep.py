@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bmdp_agents.arguments import check_arguments, flag, whole_number
 from bmdp_agents.benchmark.catalogue.agents import AGENTS, SKYLINE
-from bmdp_agents.benchmark.catalogue.arguments import check_arguments
-from bmdp_agents.benchmark.catalogue.names import unknown
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Metric, Run, Task
 from bmdp_agents.benchmark.catalogue.spaces import with_tuned
 from bmdp_agents.benchmark.catalogue.tasks import is_named, unknown_env, with_horizon
@@ -22,6 +21,7 @@ from bmdp_agents.benchmark.sweeping.entries import (
     combinations,
     varied,
 )
+from bmdp_agents.names import unknown
 
 DEFAULT_BUDGET = Budget(1_000)
 DEFAULT_SEEDS = 5
@@ -66,11 +66,13 @@ class Sweep:
         times_skyline: float | None = None,
         follow_up: float = 1.0,
     ) -> None:
-        plain = {"seeds": seeds, "tuning_seeds": tuning_seeds, "first_seed": first_seed}
         self.times_skyline, self.follow_up = _factor(times_skyline), _factor(follow_up, "follow_up") or 1.0
-        check_arguments(
-            Sweep, {**plain, "episodes": episodes, "steps": steps, "stop_when_solved": stop_when_solved}
+        seeds, tuning_seeds = whole_number("seeds", seeds), whole_number("tuning_seeds", tuning_seeds)
+        first_seed, stop_when_solved = (
+            whole_number("first_seed", first_seed),
+            flag("stop_when_solved", stop_when_solved),
         )
+        check_arguments(Sweep, {"episodes": episodes, "steps": steps})
         self.first_seed, self.vary, self.metrics = first_seed, dict(vary or {}), dict(metrics or {})
         self.envs = [_task_entry(env) for env in ([envs] if isinstance(envs, str) else envs)]
         self.agents = [_agent_entry(agent) for agent in ([agents] if isinstance(agents, str) else agents)]
@@ -145,7 +147,7 @@ class Sweep:
             other.agents.append(agent if seeds is None else replace(agent, seeds=seeds))
         if stop_when_solved is not None:
             other.stop_when_solved = stop_when_solved
-        other.first_seed = self.first_seed if first_seed is None else first_seed
+        other.first_seed = self.first_seed if first_seed is None else whole_number("first_seed", first_seed)
         other.times_skyline = _factor(times_skyline) or self.times_skyline
         return other
 

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from bmdp_agents.benchmark.catalogue.names import unknown
-from bmdp_agents.benchmark.catalogue.schema import AGENT_KEYS, ENV_KEYS, SWEEP_KEYS, check_table
+from bmdp_agents.arguments import check_table
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Task, strings_in
 from bmdp_agents.benchmark.sweeping.entries import AgentEntry, TaskEntry
+from bmdp_agents.benchmark.sweeping.keys import AGENT_KEYS, ENV_KEYS, SWEEP_KEYS
 from bmdp_agents.benchmark.sweeping.sweep import Sweep
+from bmdp_agents.names import unknown
 
 NAMED_SWEEPS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "sweeps").glob("*.toml"))}
 MAX_FILE_BYTES = 1_000_000
@@ -41,18 +42,18 @@ def load_sweep(source: str | Path, *, allow: Collection[str] = ()) -> Sweep:
 
 
 def _sweep(data: dict[str, Any], allow: Collection[str]) -> Sweep:
-    _check(data, SWEEP_KEYS, "")
+    data = _checked(data, SWEEP_KEYS, "")
     _refuse_imports({key: data.get(key) for key in ("vary", "metrics")}, allow)
     envs, agents = [], []
     for label, table in _labelled(data.pop("envs", {})):
-        _check(table, ENV_KEYS, f" in envs.{label}")
+        table = _checked(table, ENV_KEYS, f" in envs.{label}")
         table.setdefault("env", label)
         _refuse_imports({**table, "env": table["env"].removeprefix("bmdp_gym:BMDP-")}, allow)
         horizons, budget, vary = table.pop("horizons", ()), _budget(table), table.pop("vary", {})
         whole = table.pop("whole_budget", False)
         envs.append(TaskEntry(Task(label=label, **table), horizons, budget, vary, whole))
     for label, table in _labelled(data.pop("agents", {})):
-        _check(table, AGENT_KEYS, f" in agents.{label}")
+        table = _checked(table, AGENT_KEYS, f" in agents.{label}")
         table.setdefault("agent", label)
         _refuse_imports({**table, "envs": []}, allow)
         method, budget = Method(table.pop("agent"), table.pop("args", {}), label), _budget(table)
@@ -68,13 +69,13 @@ def _budget(table: dict[str, Any]) -> Budget | None:
     return Budget.of(table.pop("episodes", None), table.pop("steps", None))
 
 
-def _check(table: dict[str, Any], keys: dict[str, Any], where: str) -> None:
+def _checked(table: dict[str, Any], keys: dict[str, Any], where: str) -> dict[str, Any]:
     for key in table:
         if where and key[:1].isdigit():
             raise ValueError(
                 f'unknown key{where} {key!r}: a label with a dot needs quotes, as in "noise 0.2"'
             )
-    check_table(table, keys, where)
+    return check_table(table, keys, where)
 
 
 def _refuse_imports(table: dict[str, Any], allow: Collection[str]) -> None:

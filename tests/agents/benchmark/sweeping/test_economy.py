@@ -6,7 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark import Sweep, Task, read_results, run_one, run_sweep, summary_table
+from bmdp_agents.benchmark import (
+    Method,
+    Sweep,
+    Task,
+    TaskEntry,
+    read_results,
+    run_one,
+    run_sweep,
+    summary_table,
+)
 from bmdp_agents.benchmark.report import tables
 from bmdp_agents.benchmark.run.evaluation import FIRST_LOOK, Evaluator
 from bmdp_agents.benchmark.run.solved import checkpoints, cutoff, first_solved
@@ -87,3 +96,10 @@ def test_stopping_when_solved_does_not_change_when_that_is():
             run_one(task, "latent", seed=seed, episodes=150, stop_when_solved=stop) for stop in (True, False)
         )
         assert stopped.solved and stopped.solved_at == whole.solved_at
+
+
+def test_a_solved_run_is_followed_up_and_a_task_may_take_its_whole_budget(tmp_path, own_agents):
+    tasks = [Task("BMDP-Lock-v0"), TaskEntry(Task("BMDP-Lock-v0", label="whole"), whole_budget=True)]
+    agent = Method("own_agents:Scripted", {"knows_after": 10})
+    sweep = Sweep(tasks, [agent], horizons=[2], seeds=1, episodes=30, stop_when_solved=True, follow_up=2)
+    assert run_sweep(sweep, tmp_path)[["episodes", "collapsed"]].values.tolist() == [[20, False], [30, False]]

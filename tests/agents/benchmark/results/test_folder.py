@@ -1,13 +1,22 @@
 import errno
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, run_sweep, summary_table
+from bmdp_agents.benchmark import (
+    Result,
+    Sweep,
+    load_sweep,
+    read_results,
+    run_sweep,
+    summary_table,
+    write_report,
+)
 from bmdp_agents.benchmark.results.result import FORMAT
 from bmdp_agents.benchmark.results.result_file import FIELDS
 from bmdp_agents.benchmark.results.store import sole_use
@@ -58,11 +67,10 @@ def test_the_newest_format_declares_the_fields_of_a_result(released):
     )
 
 
-def test_a_released_folder_goes_on_without_repeating_a_run(released, monkeypatch):
-    monkeypatch.setattr("bmdp_agents.benchmark.results.store.library_versions", lambda: {"bmdp-gym": "0.1.0"})
-    before = {path: path.read_bytes() for path in released.glob("*.json")}
-    run_sweep(load_sweep(FOLDER / "sweep.toml"), released)
-    assert {path: path.read_bytes() for path in released.glob("*.json")} == before
+def test_a_released_folder_keeps_its_results_when_its_sweep_runs_again(released):
+    before = {path.read_bytes() for path in released.glob("*.json")}
+    run_sweep(load_sweep(FOLDER / "sweep.toml").override(agents=["random"]), released)
+    assert before < {path.read_bytes() for path in released.rglob("*.json")}
 
 
 @pytest.mark.parametrize(
@@ -87,11 +95,39 @@ def test_a_wrong_field_is_refused_by_name(released, change, message):
         Result.read(path)
 
 
-def test_a_second_sweep_in_one_folder_is_refused_and_touches_nothing(tmp_path):
-    run_sweep(sweep(), tmp_path)
+@pytest.mark.parametrize("code", [None, errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_one_sweep_at_a_time_uses_a_folder_with_or_without_flock(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "no locks here")
+
+    run_sweep(sweep(seeds=1), tmp_path)
+    if code:
+        monkeypatch.setattr("fcntl.flock", refuse)
     with sole_use(tmp_path), pytest.raises(ValueError, match="another sweep is running"):
         run_sweep(sweep(episodes=4), tmp_path)
+    run_sweep(sweep(), tmp_path)
     assert [result.budget for result in read_results(tmp_path)] == [3, 3]
+
+
+def test_an_interrupt_while_a_result_is_written_keeps_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        run_sweep(sweep(), tmp_path)
+    assert [result.seed for result in read_results(tmp_path)] == [0]
+
+
+def test_a_report_never_replaces_a_result(released):
+    (released / "report").mkdir()
+    (released / "report" / "table.md").symlink_to(next(released.glob("*.json")))
+    with pytest.raises(ValueError, match="would overwrite an input"):
+        write_report(released)
+    assert len(read_results(released)) == 12
+
+
+def test_whole_floats_count_in_a_sweep_file(tmp_path):
+    text = 'envs = ["BMDP-Lock-v0"]\nagents = ["random"]\nseeds = 2.0\nepisodes = 1e1\nhorizons = [2.0]'
+    (tmp_path / "sweep.toml").write_text(text)
+    assert run_sweep(tmp_path / "sweep.toml", tmp_path).steps.tolist() == [20, 20]
 
 
 def test_runs_whose_settings_differ_are_never_pooled(tmp_path):
@@ -104,28 +140,27 @@ def test_runs_whose_settings_differ_are_never_pooled(tmp_path):
 
 def test_leftover_drafts_are_cleared_and_other_files_kept(tmp_path):
     (tmp_path / "tuning").mkdir()
-    for name in ("run-a-b-seed0.41.part", "tuning/run-a-b-seed1000.7.part", "film.part"):
+    for name in (".bmdp-1-2.tmp", "tuning/.bmdp-3-4.tmp", "film.tmp"):
         (tmp_path / name).touch()
     run_sweep(sweep(), tmp_path)
-    assert [path.name for path in tmp_path.rglob("*.part")] == ["film.part"]
+    assert [path.name for path in tmp_path.rglob("*.tmp")] == ["film.tmp"]
 
 
 def test_an_unwritable_folder_is_refused_before_training(tmp_path, monkeypatch):
     monkeypatch.setattr("bmdp_agents.benchmark.run.single.play", lambda *_: pytest.fail("it trained"))
     (tmp_path / "file").touch()
-    with pytest.raises(ValueError, match=r"cannot write in .*file"):
+    with pytest.raises(ValueError, match=r"cannot write .*file"):
         run_sweep(sweep(), tmp_path / "file" / "runs")
 
 
 def test_a_full_disk_names_the_file_and_leaves_no_draft(tmp_path, monkeypatch):
-    def full(path, content):
-        path.touch()
+    def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr("os.fsync", full)
     with pytest.raises(OSError, match=r"No space left on device: .*seed0\.json"):
         run_sweep(sweep(), tmp_path)
-    assert not list(tmp_path.glob("*.part"))
+    assert not list(tmp_path.glob("*.tmp"))
 
 
 @pytest.mark.parametrize("place", ["joblib", "dask"])

@@ -95,7 +95,7 @@ def test_a_file_from_a_windows_editor(load):
         ("grid =", "gird =", "agents.tuned 'gird': did you mean 'grid'"),
         ("seeds = 2", "seeds = true", "seeds must be a whole number"),
         ("episodes = 60", "threshold = nan", "threshold in envs.bruit élevé must be a number, not nan"),
-        ("seeds = 2", "seeds = 2.0", "seeds must be a whole number above 0, not 2.0"),
+        ("seeds = 2", "seeds = 2.5", "seeds must be a whole number above 0, not 2.5"),
         ("seeds = 2", "seeds = 5000", "from 1 to 1,000"),
         ("[3, 4]", "[3, 0]", "horizons must be a list"),
         ("[0.1, 1.0]", "0.1", "must be a table of lists"),

@@ -1,12 +1,9 @@
-"""The keys of a sweep file, and checking any table against declared keys, through msgspec."""
+"""The keys of a sweep file, with their types for msgspec."""
 
 import sys
-from collections.abc import Mapping
 from typing import Annotated, Any
 
-from msgspec import Meta, ValidationError, convert
-
-from bmdp_agents.benchmark.catalogue.names import unknown
+from msgspec import Meta
 
 # Each description finishes the sentence "KEY must be ...".
 _LARGEST = sys.float_info.max
@@ -60,20 +57,3 @@ AGENT_KEYS = _SHARED | {
     "envs": Names,
     "seeds": Count,
 }
-
-
-def check_table(
-    table: Mapping[str, Any], keys: Mapping[str, Any], where: str = "", *, whole: bool = False
-) -> None:
-    """Refuse, by name, an unknown key, a value of the wrong type and, if `whole`, a missing key."""
-    for key, value in table.items():
-        if key not in keys:
-            raise unknown(f"key{where}", key, keys)
-        try:
-            convert(value, keys[key])
-        except ValidationError as error:
-            words = [meta.description for meta in getattr(keys[key], "__metadata__", ())]
-            problem = f"must be {words[0]}, not {value!r:.60}" if words else f"is wrong: {error}"
-            raise ValueError(f"{key}{where} {problem}") from None
-    if whole and (missing := [key for key in keys if key not in table]):
-        raise ValueError(f"missing key{where} {', '.join(map(repr, missing))}")

@@ -8,15 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bmdp_agents.benchmark import (
-    aggregate,
-    aggregate_table,
-    improvement_table,
-    markup,
-    skyline_table,
-    tables,
-    write_report,
-)
+from bmdp_agents.benchmark import aggregate_table, improvement_table, skyline_table, write_report
+from bmdp_agents.benchmark.report import aggregate, markup, tables
 from bmdp_agents.benchmark.report.intervals import mean_with_interval, median_with_interval
 from bmdp_agents.benchmark.report.scaling import scaling
 from bmdp_agents.benchmark.report.summary import mean_curve
@@ -52,9 +45,12 @@ def test_intervals_match_the_normal_approximation_and_the_range_of_five_runs():
 @given(st.lists(st.tuples(runs, runs), min_size=1, max_size=3))
 def test_the_aggregates_follow_their_definitions(tasks):
     ours, theirs = zip(*tasks, strict=True)
-    pooled = np.sort(np.concatenate(ours))
-    cut = len(pooled) // 4
-    assert aggregate.interquartile_mean(ours)[0] == pytest.approx(pooled[cut : len(pooled) - cut].mean())
+    level = [x[: min(map(len, ours))] for x in ours]
+    repeated = [np.tile(x, k + 1) for k, x in enumerate(level)]  # more seeds must not weigh more
+    for each in (level, repeated):
+        assert aggregate.interquartile_mean(each)[0] == pytest.approx(
+            stats.trim_mean(np.concatenate(level), 0.25)
+        )
     wins = [stats.mannwhitneyu(x, y, alternative="greater").statistic / x.size / y.size for x, y in tasks]
     assert aggregate.probability_of_improvement(ours, theirs)[0] == pytest.approx(np.mean(wins))
     shares, low, high = aggregate.performance_profile(ours, np.array([0, 0.5]))
@@ -79,7 +75,7 @@ def test_the_aggregates_and_their_intervals_match_rliable():
 
 
 def test_the_bootstrap_keeps_runs_within_their_tasks():
-    assert aggregate.interquartile_mean([np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
+    assert aggregate.interquartile_mean([np.zeros(4), np.ones(12)]) == pytest.approx((0.5, 0.5, 0.5))
 
 
 def test_agents_are_compared_on_the_tasks_that_they_share():
@@ -87,6 +83,15 @@ def test_agents_are_compared_on_the_tasks_that_they_share():
     found = aggregate_table(results).set_index(["score", "agent"])
     assert found.iqm.efficiency.to_dict() == {"decoding": 0.5, "latent": 1} and set(found.tasks) == {1}
     assert improvement_table(results).probability.tolist() == [0, 3 / 8]
+
+
+def test_runs_with_other_library_versions_are_named():
+    results = row([10, 20, 30]) + row([10], "latent")
+    assert not tables.odd_versions(results).body
+    results[1].versions = results[1].versions | {"numpy": "1.0"}
+    assert tables.odd_versions(results).body == [
+        ["lock", "5", "decoding", "1", "numpy", "1.0", np.__version__]
+    ]
 
 
 def test_the_regret_curve_ends_with_its_shortest_run():

@@ -1,4 +1,4 @@
-"""Speed, memory and start-up: `python -m bmdp_agents.benchmark.speed [throughput] [long-run] [start-up]`."""
+"""Speed, memory and start-up: `python -m docs.measure.speed [throughput] [long-run] [start-up]`."""
 
 import argparse
 import json
@@ -78,7 +78,7 @@ def _wall_seconds(command: list[str]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bmdp_agents.benchmark.speed", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m docs.measure.speed", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="what to measure (default: all three)")
     parser.add_argument("--steps", type=int, default=100_000, help="of throughput (default: %(default)s)")
     parser.add_argument(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmdp_agents.benchmark.run.solved import checkpoints, first_solved, threshold_between
+from bmdp_agents.benchmark.run.solved import checkpoints, collapses, first_solved, threshold_between
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)
 
@@ -36,3 +36,8 @@ def test_checkpoints_are_at_most_five_percent_apart_and_end_at_the_budget(budget
 def test_even_checkpoints():
     assert checkpoints(1500, 3) == [500, 1000, 1500]
     assert checkpoints(2, 10) == [1, 2]
+
+
+def test_a_collapse_is_three_checkpoints_below_half_way_after_solving():
+    assert collapses([0, 0, 0, 1, 1, 1, 0.4, 0.4, 0.4, 1], 0.9, 1)
+    assert not collapses([0, 0, 0, 1, 1, 1, 0.4, 0.4, 0.6, 0.6, 0.6], 0.9, 1)
