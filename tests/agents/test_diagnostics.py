@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from bmdp_agents import DecodingAgent, TabularAgent, diagnose
-from bmdp_gym import planning
+from bmdp_agents import DecodingAgent, TabularAgent, diagnose, score_representation
+from bmdp_gym import EmitObservation, planning
 from tests.agents.foreign import OTHER_TASK, SAME_TASK, corridor
 from tests.agents.toys import AGENTS, Tape, lock
 
@@ -24,8 +24,8 @@ class Scripted:
     def decode(self, states, level):
         return self.relabel(states)
 
-    def predict(self, states, level, episode_start, deterministic):
-        return self.policy[level or 0, states], (level or 0) + 1
+    def predict(self, states, state, episode_start, deterministic):
+        return self.policy[state or 0, states], (state or 0) + 1
 
 
 LATENT = lock(4, emission="latent")
@@ -127,7 +127,7 @@ def test_an_environment_from_elsewhere_is_diagnosed_by_its_latent_state():
         def decode(self, rows, level):
             return np.minimum(rows.argmax(axis=1), 1)
 
-        def predict(self, rows, *_, deterministic):
+        def predict(self, rows, **_):
             return 2 - self.decode(rows, 0), None
 
     found = diagnose(DecodingAgent(corridor(), seed=0).learn(episodes=60), corridor(), episodes=30)
@@ -141,3 +141,47 @@ def test_a_recorder_around_the_environment_writes_nothing(tmp_path):
     monitor = pytest.importorskip("stable_baselines3.common.monitor")
     with monitor.Monitor(lock(4, emission="latent"), str(tmp_path / "log")) as env:
         assert diagnose(Scripted(BEST), env).verdict == "solved" and not env.episode_returns
+
+
+class Wanderer:
+    """Reads each state off its one-hot, or gives every observation a label of its own, and acts at random."""
+
+    def __init__(self, perfect=True):
+        self.perfect, self.rng = perfect, np.random.default_rng(0)
+
+    def decode(self, rows, level):
+        return rows.argmax(axis=1) if self.perfect else np.arange(len(rows))
+
+    def predict(self, rows, **_):
+        return self.rng.integers(4, size=len(rows)), None
+
+
+@pytest.mark.parametrize("perfect", [True, False])
+def test_levels_that_few_episodes_reach_do_not_bend_the_accuracy(perfect, tmp_path):
+    env = EmitObservation(gym.make("FrozenLake-v1"), "onehot", noise=0)
+    found = diagnose(Wanderer(perfect), env, episodes=20)
+    assert found.accuracy == perfect and {each.accuracy for each in found.levels} == {perfect, None}
+    assert not perfect or not any(each.lost_to_decoding or each.merged or each.split for each in found.levels)
+    assert " - " in str(found) and found.plot()
+
+
+def test_labels_are_not_asked_to_part_states_that_look_alike():
+    env = gym.make("BMDP-CueLock-v0", horizon=4, emission="onehot", noise=0, observe_level=False)
+    assert diagnose(Wanderer(), env, episodes=50).accuracy == 1
+    assert score_representation(lambda rows: rows.argmax(axis=1), env, samples=200, seed=0).ari == 1
+
+
+def test_the_policy_is_given_the_action_masks():
+    class Obedient:
+        def decode(self, states, level):
+            return states
+
+        def predict(self, states, action_masks=None, **_):
+            return action_masks.argmax(axis=1), None
+
+    class Masked(gym.Wrapper):
+        def action_masks(self):
+            path = self.unwrapped._path
+            return np.arange(4) == BEST[len(path) - 1, path[-1]]
+
+    assert diagnose(Obedient(), Masked(lock(4, emission="latent")), episodes=10).gap == 0

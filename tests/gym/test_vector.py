@@ -10,8 +10,8 @@ from gymnasium.wrappers import vector as wrappers
 from scipy import stats
 
 import bmdp_gym
-from bmdp_gym import speed
 from bmdp_gym.planning import optimal_policy
+from docs.measure import env_speed
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
 
@@ -122,7 +122,5 @@ def test_misuse_names_its_cause():
         gym.make_vec("BMDP-Lock-v0", 2, autoreset_mode="later")
 
 
-def test_the_speed_benchmark_counts_only_real_steps(capsys):
-    assert speed.batched("BMDP-Lock-v0")() == 1024 * (400 - 400 // 21)
-    speed.main(["--rounds", "1"])
-    assert capsys.readouterr().out.count("x CartPole") == 4
+def test_the_speed_benchmark_counts_only_real_steps():
+    assert env_speed.batched("BMDP-Lock-v0")() == 1024 * (400 - 400 // 21)

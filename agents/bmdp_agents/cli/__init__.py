@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
-GYM_MAKE_NOTE = " was raised from the environment creator"  # gym.make goes on to list every argument
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -76,7 +75,12 @@ def _began_as_interrupt(error: BaseException | None) -> bool:
 def _one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    message = " ".join(str(error).split()).partition(GYM_MAKE_NOTE)[0]
+    message, link = str(error), error
+    while isinstance(cause := link.__cause__, Exception):
+        if type(link) is type(cause) is TypeError:  # gym.make raises it again, with every argument added
+            message = message.replace(str(link), str(cause)) if str(link).startswith(str(cause)) else message
+        link = cause
+    message = " ".join(message.split())
     if isinstance(error, ValueError | TypeError | ImportError | OSError) and message:
         return message
     return f"{type(error).__name__}: {message} (--traceback shows where)"

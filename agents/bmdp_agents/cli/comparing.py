@@ -10,8 +10,6 @@ from bmdp_agents.benchmark.report.markup import Label
 from bmdp_agents.benchmark.report.tables import Table
 from bmdp_agents.benchmark.scorecard import scores as scoring
 from bmdp_agents.benchmark.scorecard import tuning
-from bmdp_agents.benchmark.scorecard.battery import battery_cells
-from bmdp_agents.benchmark.sweeping.runner import cell_results
 from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.cli.sweeps import execution_of, exit_status
 
@@ -58,16 +56,22 @@ def _words(args: dict[str, object]) -> str:
 
 def score(args: Namespace) -> int:
     methods = [Method(name, dict(args.agent_set)) for name in args.agent]
+    on_bsuite = args.battery == "bsuite"
     if args.record is not None:
+        if on_bsuite:
+            raise ValueError("--record is for the standard battery: bsuite's references are published scores")
         check_writable("--record", Path(args.record, "record.json"))
-    results = cell_results(battery_cells(methods, args.quick), args.out, execution_of(args))
+    execution = execution_of(args)
+    results, table = scoring.run_battery(
+        methods, args.out, args.battery, args.experiments, args.quick, execution
+    )
     if args.record is not None:
         scoring.write_records(results, methods, Path(args.record).expanduser(), args.quick)
-    table = scoring.scorecard(results, methods, args.out, args.quick)
-    folder = Path(args.out, scoring.FOLDER).expanduser()
+    card = Path(args.out, scoring.FOLDER, "bsuite.md" if on_bsuite else "scorecard.md").expanduser()
     if args.json:
         print(table.to_json(orient="records"))
     else:
-        print((folder / "scorecard.md").read_text(encoding="utf-8"))
-        print(f"The skyline's episodes over the agent's, and 0 when unsolved. Wrote scorecard in {folder}")
+        print(card.read_text(encoding="utf-8"))
+        meaning = "" if on_bsuite else "The skyline's episodes over the agent's, and 0 when unsolved. "
+        print(f"{meaning}Wrote {card.stem} in {card.parent}")
     return exit_status(results)

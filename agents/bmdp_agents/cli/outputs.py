@@ -4,34 +4,20 @@ import json
 import sys
 from argparse import Namespace
 from contextlib import closing
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bmdp_agents import diagnostics
 from bmdp_agents.base import Agent
 from bmdp_agents.benchmark.catalogue.agents import sees_true_states
-from bmdp_agents.benchmark.catalogue.settings import Method, Seeds, Task
+from bmdp_agents.benchmark.catalogue.settings import Seeds
 from bmdp_agents.benchmark.catalogue.tasks import Env, make_env
 from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_agents.benchmark.run.solved import ROUNDING, threshold_between
 from bmdp_agents.cli import video
+from bmdp_agents.cli.saved import Setup
 from bmdp_agents.diagnostics.playing import declared_horizon
-from bmdp_agents.diagnostics.states import StateNumbers, gives_true_states, show_true_states
-
-
-@dataclass(frozen=True)
-class Setup:
-    """A task and an agent's settings, with the numbers that its true states have if it sees those."""
-
-    task: Task
-    method: Method
-    numbers: StateNumbers
-
-    def env(self, **args: Any) -> Env:
-        """A new environment, as the agent sees it."""
-        env = make_env(replace(self.task, args={**self.task.args, **args}))
-        return show_true_states(env, self.numbers) if sees_true_states(self.method) else env
+from bmdp_agents.diagnostics.states import gives_true_states
 
 
 def check_outputs(args: Namespace, agent: Any, setup: Setup) -> None:
@@ -42,7 +28,7 @@ def check_outputs(args: Namespace, agent: Any, setup: Setup) -> None:
         if not isinstance(agent, Agent):
             raise ValueError(f"--{flag} works with bmdp_agents' own agents, not with {type(agent).__name__}")
     if getattr(args, "video", None) is not None:
-        video.check_video(args.video)
+        video.check_video(args.video, setup.env)
     if args.plot is not None:
         from matplotlib.backend_bases import FigureCanvasBase
 
@@ -87,7 +73,7 @@ def report(
         if not args.json:
             print(f"\n{diagnosis}")
     if getattr(args, "video", None) is not None:
-        video.record(agent, setup.env(render_mode="rgb_array"), Path(args.video).expanduser(), seed)
+        video.record(agent, setup.env, Path(args.video).expanduser(), seed)
         print(f"Recorded {args.video}", file=sys.stderr)
     return 0
 

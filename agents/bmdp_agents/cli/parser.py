@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from bmdp_agents.cli import model_flags, sweep_flags
+from bmdp_agents.cli import comparing_flags, model_flags, sweep_flags
 from bmdp_agents.cli.values import SETTINGS, add_budget, at_least
 
 TRAIN_EPISODES = 200
@@ -39,10 +39,10 @@ def build_parser() -> argparse.ArgumentParser:
         command("bench", "sweeps:bench", "run a sweep of agents, environments, horizons and seeds")
     )
     sweep_flags.report(command("report", "sweeps:report", "make tables and figures from a sweep's results"))
-    sweep_flags.tune(
+    comparing_flags.tune(
         command("tune", "comparing:tune", "search for the settings with which an agent does best")
     )
-    sweep_flags.score(command("score", "comparing:score", "run the fixed battery and draw a scorecard"))
+    comparing_flags.score(command("score", "comparing:score", "run a fixed battery and draw a scorecard"))
     return parser
 
 
@@ -52,7 +52,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add_budget(parser, f"how many to train for (default: {TRAIN_EPISODES})")
     add("--agent", metavar="NAME", help="a name from `bmdp list`, or module:Name (default: decoding)")
     add("--agent-set", **SETTINGS, help="an argument of the agent; may be repeated")
-    add("--save", metavar="FILE", help="save the agent, also after Ctrl-C")
+    add("--save", metavar="FILE", help="save the agent, also after Ctrl-C or SIGTERM")
     add("--resume", metavar="FILE", help="go on with a saved agent")
     _single_agent(parser)
 

@@ -1,11 +1,53 @@
-"""What `bmdp train` notes in a saved agent, so that `--resume` and `bmdp eval` need only the file."""
+"""What a saved agent records of its task, so that the commands that read it need only the file."""
 
+import json
+import sys
 from argparse import Namespace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
+from bmdp_agents.base import Agent
+from bmdp_agents.benchmark.catalogue import bsuite_tasks
+from bmdp_agents.benchmark.catalogue.agents import sees_true_states
 from bmdp_agents.benchmark.catalogue.settings import Method, Task, strings_in
+from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_horizon, with_true_states
+from bmdp_agents.diagnostics.states import StateNumbers
+from bmdp_agents.saving import read_metadata
 
 PARTS = ("decoder", "learner", "features")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A task and an agent's settings, with the numbers that its true states have if it sees those."""
+
+    task: Task
+    method: Method
+    numbers: StateNumbers
+
+    def env(self, **args: Any) -> Env:
+        """A new environment, as the agent sees it."""
+        env = make_env(replace(self.task, args={**self.task.args, **args}))
+        return with_true_states(env, self.numbers) if sees_true_states(self.method) else env
+
+
+def load(path: str, args: Namespace) -> tuple[Setup, Any]:
+    """A saved agent, in a new environment of its own task under the command line's changes."""
+    noted = read_metadata(path)
+    task, method = saved_task(path, noted, args), saved_method(path, noted, args)
+    setup = Setup(with_horizon(task), method, StateNumbers(noted.get("true_states", ())))
+    agent, env = Agent.load(path, **own_parts(args)), setup.env()
+    try:
+        agent.set_env(env)
+    except ValueError:
+        if task.horizon is None and agent.horizon:  # a file that notes no task still has its horizon
+            with suppress(ValueError):
+                setup = replace(setup, task=replace(task, horizon=agent.horizon))
+                agent.set_env(setup.env())
+                return setup, agent
+        raise
+    return setup, agent
 
 
 def note(task: Task, method: Method, true_states: list[Any]) -> dict[str, Any]:
@@ -35,16 +77,32 @@ def saved_task(path: str, noted: dict[str, Any], args: Namespace) -> Task:
             raise ValueError(f"{path} does not say which environment it was trained on: name an ENV_ID")
         return Task(args.env, given, given_horizon(args))
     name = str(env["id"]).replace("bmdp_gym:BMDP-", "BMDP-")
-    if args.env not in (None, env["id"], name):
-        return Task(args.env, given, given_horizon(args) or env["horizon"])
+    horizon = given_horizon(args) or env["horizon"]
+    if args.env is not None and _bare(args.env) != _bare(name):
+        _say_changed(path, {"env": name}, {"env": args.env})
+        return Task(args.env, given, horizon)
     kept = {key: value for key, value in dict(env["args"]).items() if key not in given}
-    for text in strings_in([kept, args.env is None and name]):
+    for text in strings_in([kept, args.env is None and name.removeprefix(bsuite_tasks.PREFIX)]):
         if ":" in text:
             raise ValueError(
                 f"{path} names {text!r}, and importing that would run its code: "
                 "if you trust it, give it on the command line, as ENV_ID or with --set"
             )
-    return Task(name, kept | given, given_horizon(args) or env["horizon"])
+    _say_changed(path, dict(env["args"]), {key: value for key, value in given.items() if key != "horizon"})
+    return Task(args.env or name, kept | given, horizon)
+
+
+def _bare(name: str) -> str:
+    """An id is the same with and without the module that registers it."""
+    rest = name.rpartition(":")[2]
+    return name if rest.isidentifier() else rest
+
+
+def _say_changed(path: str, noted: dict[str, Any], given: dict[str, Any]) -> None:
+    for key, value in given.items():
+        if key not in noted or json.dumps(noted[key]) != json.dumps(value, default=repr):
+            then = f"{key}={noted[key]!r}" if key in noted else f"the default {key}"
+            print(f"bmdp: note: {path} was made with {then}; now using {key}={value!r}", file=sys.stderr)
 
 
 def saved_method(path: str, noted: dict[str, Any], args: Namespace) -> Method:

@@ -15,15 +15,18 @@ from bmdp_agents.benchmark.run.meter import Meter
 from bmdp_agents.benchmark.run.solved import EVAL_EPISODES
 from bmdp_agents.benchmark.run.trial import learn_within
 from bmdp_agents.cli import saved
-from bmdp_agents.cli.outputs import Setup, check_outputs, report
+from bmdp_agents.cli.outputs import check_outputs, report
 from bmdp_agents.cli.parser import TRAIN_EPISODES
+from bmdp_agents.cli.saved import Setup
 from bmdp_agents.diagnostics.states import StateNumbers
+from bmdp_agents.running.interrupts import DeferredInterrupt
+from bmdp_agents.saving import read_metadata
 
 
 def train(args: Namespace) -> int:
     budget = Budget.of(args.episodes, args.steps) or Budget(TRAIN_EPISODES)
     if args.resume is not None:
-        setup, agent = _load(args.resume, args)
+        setup, agent = saved.load(args.resume, args)
     elif args.env is None:
         raise ValueError("name an environment, as in `bmdp train BMDP-Lock-v0`; `bmdp list` shows them")
     else:
@@ -39,33 +42,23 @@ def train(args: Namespace) -> int:
         agent.learn(args.steps, episodes=None if args.steps else budget.amount, progress_bar=not args.json)
     finally:
         if args.save is not None and agent.num_timesteps:
-            _save(agent, setup, args.save)
+            _save(agent, setup, args)
     return report(agent, setup, (agent.num_episodes, agent.num_timesteps), EVAL_EPISODES, args, agent.env)
 
 
 def evaluate(args: Namespace) -> int:
     if args.episodes > MAX_EVALUATION:
         raise ValueError(f"--episodes is limited to {MAX_EVALUATION:,}, not {args.episodes:,}")
-    setup, agent = _load(args.file, args)
+    setup, agent = saved.load(args.file, args)
     check_outputs(args, agent, setup)
     return report(agent, setup, (agent.num_episodes, agent.num_timesteps), args.episodes, args, None)
 
 
-def _save(agent: Agent, setup: Setup, name: str) -> None:
-    try:
-        path = agent.save(name, metadata=saved.note(setup.task, setup.method, setup.numbers.states))
-    except OSError as error:  # that of a full disk names no file
-        raise OSError(error.errno, error.strerror or str(error), name) from error
+def _save(agent: Agent, setup: Setup, args: Namespace) -> None:
+    with DeferredInterrupt():
+        earlier = {} if args.resume is None else read_metadata(args.resume)
+        path = agent.save(args.save, earlier | saved.note(setup.task, setup.method, setup.numbers.states))
     print(f"Saved {path} after {agent.num_episodes:,} episodes", file=sys.stderr)
-
-
-def _load(path: str, args: Namespace) -> tuple[Setup, Any]:
-    from bmdp_agents.saving import read_metadata
-
-    noted = read_metadata(path)
-    task, method = with_horizon(saved.saved_task(path, noted, args)), saved.saved_method(path, noted, args)
-    setup = Setup(task, method, StateNumbers(noted.get("true_states", ())))
-    return setup, Agent.load(path, setup.env(), **saved.own_parts(args))
 
 
 def _train_outsider(setup: Setup, budget: Budget, args: Namespace) -> tuple[Any, Meter]:

@@ -30,6 +30,12 @@ class StateSample:
     states: Array
     exogenous: Array | None = None
     categorical: Array | None = None  # [k], true for a column of codes and false for a quantity
+    alike: Array | None = None  # as `GroundTruth` has it
+
+    @property
+    def appearances(self) -> Array:
+        """The states as far as one observation can show them, [n]."""
+        return self.states if self.alike is None else self.alike[self.states]
 
     def batch(self, rows: Array) -> Any:
         return stacked(self.space, [self.observations[row] for row in rows])
@@ -87,7 +93,9 @@ def _emitted(truth: GroundTruth, shares: Counter[Cell], rng: np.random.Generator
     levels, states = np.array(sorted(shares.elements())).T
     observations, exogenous, categorical = sample_observations(truth.core, states, levels, seed=rng)
     known = exogenous if exogenous.shape[1] else None
-    return StateSample(truth.core.emission.space, list(observations), levels, states, known, categorical)
+    return StateSample(
+        truth.core.emission.space, list(observations), levels, states, known, categorical, truth.alike
+    )
 
 
 def _explored(

@@ -1,7 +1,7 @@
 """Finds merged and split states, and lays each loss of value to decoding or to exploration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from bmdp_agents.protocols import NONE, Array
 from bmdp_gym import LatentMDP, planning
 
 NOTABLE_SHARE = 0.2  # less than this is a stray error, not a merge, a split or a cause
-LEAST_SAMPLES = 5  # a state seen less often at a level is not judged
+LEAST_SAMPLES = 5  # a state seen less often at a level is not judged, unless none is seen so often
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Contingency:
         self.counts = np.zeros((len(self.states), self.columns.max() + 1), np.int64)
         np.add.at(self.counts, (self.rows, self.columns), 1)
         self.sizes = self.counts.sum(axis=1)
-        self.judged = self.sizes >= min(LEAST_SAMPLES, self.sizes.max())
+        self.judged = self.sizes >= np.clip(self.sizes.max(), 2, LEAST_SAMPLES)
         self.notable = (self.counts >= NOTABLE_SHARE * self.sizes[:, None]) & self.judged[:, None]
         # For each observation, the states of the others with its label. Leaving itself out denies credit to
         # a decoder that gives every observation a label of its own.
@@ -44,7 +44,9 @@ class Contingency:
     def share_by_state(self, flags: Array) -> Array:
         return np.bincount(self.rows, flags) / self.sizes
 
-    def accuracy(self) -> float:
+    def accuracy(self) -> float | None:
+        if not self.judged.any():  # any labels would fit states that were each seen once
+            return None
         read_as = np.where(self.votes.any(axis=1), self.votes.argmax(axis=1), NONE)
         return float(self.share_by_state(read_as == self.rows)[self.judged].mean())
 
@@ -65,18 +67,21 @@ class Contingency:
         return (self.share_by_state(flags) > NOTABLE_SHARE) & self.judged & self.familiar
 
 
-def judge(samples: list[LevelSample], mdp: LatentMDP, names: Sequence[Any]) -> tuple[LevelReport, ...]:
+def judge(
+    samples: list[LevelSample], mdp: LatentMDP, names: Sequence[Any], alike: Array
+) -> tuple[LevelReport, ...]:
     """The losses V*(s) − Q*(s, a) along a policy's episodes add up to its gap to the optimum.
 
     One is laid to decoding if the optimal path from its state on is likely to meet a confused state, since
     an agent that cannot tell a later state from a dead end has no reason to go there. `names` has each
-    state as the environment gives it; a state beyond them stands for an ended episode.
+    state as the environment gives it; a state beyond them stands for an ended episode. Labels are
+    not asked to part the states that `alike` maps to one.
     """
     all_q, reachable, reports = planning.optimal_q(mdp), planning.reachable_states(mdp), []
     meets_confusion, episodes = np.zeros(mdp.n_states), len(samples[0].greedy_actions)
     for level in reversed(range(len(samples))):
         sample, q = samples[level], all_q[level]
-        table = Contingency(sample)
+        table, shown = Contingency(sample), Contingency(replace(sample, states=alike[sample.states]))
         ahead = mdp.expected_next(level, meets_confusion)
         meets_confusion = ahead[np.arange(mdp.n_states), q.argmax(axis=1)]
         meets_confusion[table.states[table.confused(q)]] = 1
@@ -87,9 +92,9 @@ def judge(samples: list[LevelSample], mdp: LatentMDP, names: Sequence[Any]) -> t
             level=level,
             reachable=int(reachable[level, : len(names)].sum()),
             reached=len(np.unique(states)),
-            accuracy=table.accuracy(),
-            merged=tuple(tuple(names[state] for state in group) for group in table.merged()),
-            split=tuple(names[state] for state in table.split()),
+            accuracy=shown.accuracy(),
+            merged=tuple(tuple(names[state] for state in group) for group in shown.merged()),
+            split=tuple(names[state] for state in shown.split()),
             lost_to_decoding=float(np.sum(losses * to_decoding) / episodes),
             lost_to_exploration=float(np.sum(losses * ~to_decoding) / episodes),
         )

@@ -46,11 +46,11 @@ def diagnose(agent: Any, env: gym.Env, *, episodes: int = 200, seed: int = 0) ->
         played = CopiedRollouts(env, 2 * n, rng, numbers)
         samples = _watch(agent, env, played, truth, rng)
     if truth:
-        levels = judge(samples, truth.core.mdp, numbers.states)
+        levels = judge(samples, truth.core.mdp, numbers.states, truth.alike)
         return Diagnosis(levels, truth.core.optimal_value, truth.core.uniform_value)
     mdp = _estimated(env, played, numbers, rng)
     values = planning.optimal_value(mdp), planning.uniform_value(mdp), float(played.returns[:n].mean())
-    return Diagnosis(judge(samples, mdp, numbers.states), *values)
+    return Diagnosis(judge(samples, mdp, numbers.states, np.arange(mdp.n_states)), *values)
 
 
 def _checked_episodes(agent: Any, env: Any, episodes: int) -> int:
@@ -70,13 +70,6 @@ def _checked_episodes(agent: Any, env: Any, episodes: int) -> int:
     return n
 
 
-class _PositionalPolicy(Policy):
-    """`diagnose` lets an agent name the arguments of `predict` as it likes."""
-
-    def _predict(self, observations: Any) -> Any:
-        return self.agent.predict(observations, self.state, self.starts, deterministic=True)
-
-
 def _watch(
     agent: Any,
     env: Any,
@@ -89,11 +82,11 @@ def _watch(
     length = min(step_limit(env), horizon or MAX_EPISODES)
     slip_chances = np.concatenate([np.zeros(n), np.geomspace(1 / length, 1, n)])
     in_model = np.array(list(truth.actions.values())) if truth else np.arange(space.n)
-    policy, familiarity = _PositionalPolicy(agent, 2 * n, space), Familiarity(agent)
+    policy, familiarity = Policy(agent, 2 * n, space), Familiarity(agent)
     samples: list[LevelSample] = []
     while len(samples) < length and played.playing.any():
         shown, playing, level = played.observations, played.playing, len(samples)
-        actions, labels = policy(shown), np.asarray(agent.decode(shown, level))
+        actions, labels = policy(shown, played.masks), np.asarray(agent.decode(shown, level))
         familiar = familiarity.of(shown, played.states, level, playing)
         greedy = in_model[actions[:n][playing[:n]] - space.start]
         samples.append(LevelSample(played.states[playing], labels[playing], familiar, greedy))

@@ -1,7 +1,9 @@
 """Playing a policy on several copies of an environment at once, through all its wrappers."""
 
 import copy
+import inspect
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -79,19 +81,19 @@ def stacked(space: gym.Space[Any], observations: Sequence[Any]) -> Any:
 
 
 class Policy:
-    """An agent's greedy `predict` over one batch of `n` episodes, with the state that it carries."""
+    """An agent's `predict` over one batch of `n` episodes, with the state that it carries."""
 
-    def __init__(self, agent: Any, n: int, space: gym.Space[Any]) -> None:
+    def __init__(self, agent: Any, n: int, space: gym.Space[Any], *, deterministic: bool = True) -> None:
         self.agent, self.space, self.starts = agent, space, np.ones(n, dtype=bool)
         self.state: Any = None
+        self._deterministic = deterministic
 
-    def _predict(self, observations: Any) -> Any:
-        return self.agent.predict(
-            observations, state=self.state, episode_start=self.starts, deterministic=True
-        )
-
-    def __call__(self, observations: Any) -> Array:
-        actions, self.state = self._predict(observations)
+    def __call__(self, observations: Any, masks: Array | None = None) -> Array:
+        """Action masks go to a `predict` that takes them."""
+        options = {"state": self.state, "episode_start": self.starts, "deterministic": self._deterministic}
+        if masks is not None and self._takes_masks:
+            options["action_masks"] = masks
+        actions, self.state = self.agent.predict(observations, **options)
         actions, space, self.starts = np.asarray(actions), self.space, np.zeros_like(self.starts)
         if actions.shape[:1] != self.starts.shape:
             raise ValueError(
@@ -103,6 +105,10 @@ class Policy:
                 f"predict returned actions from {actions.min()} to {actions.max()}, not in {space}"
             )
         return actions
+
+    @cached_property
+    def _takes_masks(self) -> bool:
+        return "action_masks" in inspect.signature(self.agent.predict).parameters
 
 
 class SideBySide:
@@ -118,6 +124,20 @@ class SideBySide:
     @property
     def observations(self) -> Any:
         return stacked(self.envs[0].observation_space, self._observations)
+
+    @property
+    def masks(self) -> Array | None:
+        """The actions that each copy allows, [n, A], if it says. One that has ended allows all."""
+        playing = np.flatnonzero(self.playing).tolist()
+        if playing and all("action_mask" in self.infos[k] for k in playing):
+            allowed = [self.infos[k]["action_mask"] for k in playing]
+        elif playing and self.envs[0].has_wrapper_attr("action_masks"):
+            allowed = [self.envs[k].get_wrapper_attr("action_masks")() for k in playing]
+        else:
+            return None
+        masks = np.ones((len(self.envs), *np.shape(allowed[0])), bool)
+        masks[playing] = allowed
+        return masks
 
     def step(self, actions: Array) -> None:
         for k in np.flatnonzero(self.playing).tolist():

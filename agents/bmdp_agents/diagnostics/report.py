@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from itertools import groupby
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal
+
+from bmdp_agents.files import path_to_write, replacing
 
 TOLERATED_SHARE = 0.1  # of the way from the optimal value down to the uniform policy's, as in "solved"
 ROUNDING = 1e-9
@@ -26,7 +27,8 @@ class LevelReport:
         level: steps since the start of the episode.
         reachable: how many true states some policy reaches.
         reached: how many the greedy policy reached.
-        accuracy: how often the label identifies the true state, averaged over states.
+        accuracy: how often the label identifies the true state, averaged over states. None where so few
+            episodes lasted that no state was seen twice.
         merged: groups of true states that share a label.
         split: true states with several labels.
         lost_to_decoding: the expected return lost here, at or before states that the labels confuse.
@@ -36,7 +38,7 @@ class LevelReport:
     level: int
     reachable: int
     reached: int
-    accuracy: float
+    accuracy: float | None
     merged: tuple[tuple[Any, ...], ...]
     split: tuple[Any, ...]
     lost_to_decoding: float
@@ -46,7 +48,7 @@ class LevelReport:
         """Its row of the printed table, without the level."""
         return (
             f"{self.reached} of {self.reachable}",
-            f"{self.accuracy:.0%}",
+            "-" if self.accuracy is None else f"{self.accuracy:.0%}",
             _listed(["+".join(map(str, group)) for group in self.merged]),
             _listed(list(map(str, self.split))),
             *(f"{lost:.3g}" for lost in (self.lost_to_decoding, self.lost_to_exploration)),
@@ -85,9 +87,10 @@ class Diagnosis:
         return self.optimal_value - self.gap if self.mean_return is None else self.mean_return
 
     @property
-    def accuracy(self) -> float:
-        """The mean over levels."""
-        return sum(each.accuracy for each in self.levels) / len(self.levels)
+    def accuracy(self) -> float | None:
+        """The mean over the levels that have one."""
+        known = [each.accuracy for each in self.levels if each.accuracy is not None]
+        return sum(known) / len(known) if known else None
 
     @property
     def verdict(self) -> Literal["solved", "decoding", "exploration"]:
@@ -154,7 +157,6 @@ class Diagnosis:
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
             axes.spines[["top", "right"]].set_visible(False)
         if path is not None:
-            target = Path(path).expanduser()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(target, format=target.suffix[1:] or "png")
+            with replacing(target := path_to_write(path)) as file:
+                figure.savefig(file, format=target.suffix[1:] or "png")
         return figure

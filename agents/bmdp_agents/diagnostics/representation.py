@@ -77,10 +77,10 @@ def score_representation(
         ]
         leakage = max(0.0, float(np.average(leaks, weights=sizes)))
     if any(code.ndim > 1 for code in codes):
-        probed = [_probe(code, sample.states[rows]) for code, rows in zip(codes, groups, strict=True)]
+        probed = [_probe(code, sample.appearances[rows]) for code, rows in zip(codes, groups, strict=True)]
         return RepresentationScore(None, None, float(np.average(probed, weights=sizes)), leakage)
     group = np.repeat(np.arange(len(groups)), sizes)
-    tables = contingency_tables(sample.states[np.concatenate(groups)], np.concatenate(codes), group)
+    tables = contingency_tables(sample.appearances[np.concatenate(groups)], np.concatenate(codes), group)
     return RepresentationScore(matched_accuracy(tables), adjusted_rand_index(tables), None, leakage)
 
 
@@ -112,6 +112,9 @@ def _probe(vectors: Array, states: Array) -> float:
     vectors = StandardScaler().fit_transform(vectors.reshape(len(states), -1))
     order = np.argsort(states, kind="stable")
     fitted, tested = order[::2], order[1::2]
+    tested = tested[np.isin(states[tested], states[fitted])]  # exploring may have met a state only once
+    if not len(tested):
+        return 1.0
     probe = LogisticRegression(C=PROBE_INVERSE_PENALTY, max_iter=PROBE_ITERATIONS)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # separable data never do
         return float(probe.fit(vectors[fitted], states[fitted]).score(vectors[tested], states[tested]))

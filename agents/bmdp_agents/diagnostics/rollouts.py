@@ -13,6 +13,8 @@ from bmdp_gym import BlockMDPEnv
 class BatchedRollouts:
     """On a block MDP with no wrappers."""
 
+    masks = None
+
     def __init__(self, core: BlockMDPEnv, n: int, rng: np.random.Generator) -> None:
         self._batch, self.playing = core.batch(n, rng), np.ones(n, bool)
         self.observations = self._batch.reset()

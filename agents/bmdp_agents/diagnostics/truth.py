@@ -31,6 +31,13 @@ class GroundTruth:
         return [self.core.mdp.expected_rewards(level) for level in range(self.core.horizon)]
 
     @cached_property
+    def alike(self) -> Array:
+        """For each state, the first one that has the same observations, [S]."""
+        shown = getattr(self.core.emission, "appearances", np.arange(self.core.mdp.n_states))
+        _, first, group = np.unique(shown, return_index=True, return_inverse=True)
+        return first[group]
+
+    @cached_property
     def reachable(self) -> Array:
         """Whether some policy can be in each state, [H + 1, S]."""
         return planning.reachable_states(self.core.mdp)

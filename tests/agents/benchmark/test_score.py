@@ -11,7 +11,7 @@ from bmdp_agents.benchmark.scorecard import scores as scoring
 from bmdp_agents.cli import main
 from tests.agents.benchmark.made_up import row
 
-RELEASED = {1: "d36efa8973e7ec7a"}
+RELEASED = {1: "f6620ebed199a702"}
 
 
 @pytest.fixture
@@ -23,7 +23,8 @@ def tiny(monkeypatch, tmp_path):
 
 
 def runs_of(cells):
-    return [run.settings() for cell in cells for run in cell.runs({})]
+    runs = [run for cell in cells for run in cell.runs({})]
+    return [[r.task.env, r.task.args, r.task.horizon, r.task.label, r.budget.amount, r.seed] for r in runs]
 
 
 def test_the_battery_cannot_change_without_a_new_version():

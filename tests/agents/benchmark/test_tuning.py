@@ -5,6 +5,7 @@ import pytest
 from bmdp_agents.benchmark import AGENTS, Method, Sweep, Task, read_results, run_one, tune
 from bmdp_agents.benchmark.catalogue.agents import agent_factory
 from bmdp_agents.benchmark.catalogue.spaces import SPACES, TUNED
+from bmdp_agents.benchmark.scorecard.proposals import Proposals
 from bmdp_agents.benchmark.scorecard.tuning import BUDGET
 from bmdp_agents.cli import main
 
@@ -23,6 +24,41 @@ def test_the_best_trial_wins_on_tuning_seeds_and_a_repeat_runs_nothing(tmp_path,
     assert json.loads((tmp_path / "own_agents-Scripted.json").read_text())["args"] == found.args
     monkeypatch.setattr("bmdp_agents.benchmark.run.single.play", lambda *_: pytest.fail("it trained"))
     assert tune("own_agents:Scripted", tmp_path, space={"knows_after": (1, 25)}, trials=8, **SMALL) == found
+
+
+@pytest.mark.parametrize("values", [[3, 4, 5], (3, 5)])
+def test_no_setting_is_tried_twice_and_the_search_ends_with_the_space(tmp_path, own_agents, values):
+    space = {"knows_after": values, "action": [0, 1, 2]}
+    found = tune("own_agents:Scripted", tmp_path, space=space, trials=1e2, **SMALL | {"episodes": 8})
+    tried = sorted((trial["args"]["knows_after"], trial["args"]["action"]) for trial in found.trials[1:])
+    assert tried == [(after, action) for after in (3, 4, 5) for action in (0, 1, 2)]
+
+
+def test_no_search_loses_the_trials_of_another(tmp_path, own_agents):
+    def search(values, trials):
+        return tune("own_agents:Scripted", tmp_path, space={"knows_after": values}, trials=trials, **SMALL)
+
+    def kept(folder):
+        return [json.loads(path.read_text())["trials"] for path in folder.glob("*.json")]
+
+    search((1, 9), 2)
+    larger = search((1, 9), 4)
+    assert search((1, 9), 2) == larger and kept(tmp_path) == [larger.trials]
+    other = search([2], 2)
+    assert (kept(tmp_path), kept(tmp_path / "superseded")) == ([other.trials], [larger.trials])
+
+
+def test_an_interrupted_search_keeps_its_finished_trials(tmp_path, own_agents, monkeypatch):
+    def interrupt(self):
+        if self._tried:
+            raise KeyboardInterrupt
+        return ask(self)
+
+    ask = Proposals.ask
+    monkeypatch.setattr(Proposals, "ask", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        tune("own_agents:Scripted", tmp_path, space={"knows_after": [2]}, **SMALL)
+    assert json.loads((tmp_path / "own_agents-Scripted.json").read_text())["args"] == {"knows_after": 2}
 
 
 def test_a_trial_that_fails_loses_and_all_failing_is_an_error(tmp_path, own_agents):

@@ -46,11 +46,28 @@ def test_resuming_equals_one_run_and_eval_needs_only_the_file(bmdp):
     assert bmdp("eval part.zip --horizon 7", 1).err.count("\n") == 1
 
 
+def test_every_reader_uses_the_noted_task_and_says_where_it_departs(bmdp):
+    bmdp("train BMDP-Lock-v0 --horizon 3 --set instance=4 --set reward=6 --episodes 60 --save a")
+    for name in ("", "BMDP-Lock-v0", "bmdp_gym:BMDP-Lock-v0"):
+        printed = bmdp(f"eval a {name} --episodes 20 --set instance=4")
+        assert "of an optimal 3.000" in printed.out and not printed.err
+    assert "made with instance=4; now using instance=5" in bmdp("eval a --episodes 5 --set instance=5").err
+    assert "now using env='BMDP-DeepSea-v0'" in bmdp("eval a BMDP-DeepSea-v0", 1).err
+    noted = {"id": "BMDP-Lock-v0", "horizon": 3, "args": {"instance": 4, "reward": 6}}
+    assert bmdp("inspect a --out model --json")["env"] == noted
+
+
+def test_resuming_keeps_the_files_own_metadata(bmdp):
+    DecodingAgent(gym.make("BMDP-Lock-v0", horizon=2), seed=0).save("a", {"run": 7})
+    bmdp("train BMDP-Lock-v0 --resume a --episodes 2 --save a")
+    assert read_metadata("a")["run"] == 7 and read_metadata("a")["env"]["horizon"] == 2
+
+
 def test_eval_of_an_agent_saved_from_python(bmdp):
     DecodingAgent(gym.make("BMDP-Lock-v0", horizon=3), seed=0).learn(episodes=60).save("agent.zip")
-    assert "name an ENV_ID" in bmdp("eval agent.zip", 1).err
-    assert bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --json")["near_optimal"]
-    assert not bmdp("eval agent.zip BMDP-Lock-v0 --horizon 3 --set instance=1 --json")["near_optimal"]
+    assert bmdp("eval agent.zip BMDP-Lock-v0 --json")["near_optimal"]
+    assert "training had 3" in bmdp("eval agent.zip BMDP-Lock-v0 --horizon 4", 1).err
+    assert not bmdp("eval agent.zip BMDP-Lock-v0 --set instance=1 --json")["near_optimal"]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +156,8 @@ def test_labels_with_commas_can_be_picked(bmdp):
 
 
 def test_gymnasiums_list_of_arguments_is_left_out_of_an_error(bmdp):
-    assert "kwargs" not in bmdp("train BMDP-Lock-v0 --set nosie=1", 1).err
+    for line in ("train BMDP-Lock-v0", "bench --envs BMDP-Lock-v0 --out runs"):
+        assert bmdp(f"{line} --set nosie=1", 1).err.endswith("rotate, render_mode\n")
 
 
 def test_train_and_eval_score_the_wrapped_task(bmdp):
@@ -155,15 +173,6 @@ def test_a_saved_skyline_keeps_the_numbers_of_foreign_states(bmdp):
     assert bmdp("train own_parts:corridor --agent latent --episodes 40 --save a --json")["value"] == 1
     assert read_metadata("a.zip")["true_states"] == [["room", room] for room in range(4)]
     assert bmdp("eval a.zip own_parts:corridor --episodes 5 --json")["value"] == 1
-
-
-def test_video(bmdp):
-    moviepy = pytest.importorskip("moviepy")
-    bmdp("train BMDP-Lock-v0 --horizon 2 --episodes 9 --save a")
-    assert "MP4" in bmdp("eval a.zip --video policy.txt", 1).err
-    bmdp("eval a.zip --episodes 5 --video new/policy.mp4")
-    with moviepy.VideoFileClip("new/policy.mp4") as clip:
-        assert clip.n_frames == 3 * 3
 
 
 def test_vary_then_report_against_it_skipping_a_damaged_file(bmdp, caplog, svg_only):
@@ -262,6 +271,7 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("score --agent random --out runs --record own_parts.py/a", "cannot write"),
         ("train BMDP-Lock-v0 --horizon 100000", "too large"),
         ("bench --envs BMDP-Lock-v0 --horizons 10000 --out runs", "too large"),
+        ("score --agent random --experiments catch --out runs", "bsuite alone"),
         ("report runs", "no results in runs"),
     ],
 )

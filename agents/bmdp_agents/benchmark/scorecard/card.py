@@ -19,7 +19,10 @@ BAR_INCHES = 0.16
 def write_scorecard(scores: "pd.DataFrame", axes: list[str], title: str, out: Path) -> None:
     """`scores` has a row for each agent, as `scoring.score` returns it."""
     rows = scores.to_dict("records")
-    body = [[_label(row), *(f"{row[axis]:.2f}" for axis in axes), solved_cell(row)] for row in rows]
+    body = [
+        [_label(row), *(f"{row[axis]:.2f}" for axis in axes), solved_cell(row | {"collapsed": 0})]
+        for row in rows
+    ]
     table = Table(["agent", *axes, "solved"], body)
     texts = {"md": f"{title}\n\n{table}", "tex": markup.latex(*table), "csv": markup.csv(scores)}
     named = [(f"scorecard.{suffix}", text) for suffix, text in texts.items()]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from bmdp_agents.arguments import check_arguments
 from bmdp_agents.benchmark.catalogue.agents import SKYLINE
@@ -13,7 +13,8 @@ from bmdp_agents.benchmark.catalogue.settings import Method
 from bmdp_agents.benchmark.report.skyline import spent
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.store import in_file_name
-from bmdp_agents.benchmark.scorecard import battery
+from bmdp_agents.benchmark.scorecard import battery as standard
+from bmdp_agents.benchmark.scorecard.bsuite.scores import bsuite_results, bsuite_scorecard
 from bmdp_agents.benchmark.scorecard.card import write_scorecard
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.runner import cell_results
@@ -44,49 +45,74 @@ class Record:
             solved_at.setdefault(result.task, []).append(result.solved_at)
         failed, seconds = sum(bool(r.error) for r in results), sum(r.cpu_seconds or 0 for r in results)
         return cls(
-            results[0].agent, battery.VERSION, solved_at, failed, round(seconds, 1), results[0].versions
+            results[0].agent, standard.VERSION, solved_at, failed, round(seconds, 1), results[0].versions
         )
 
     def covers(self, skyline: list[Result]) -> bool:
         has_runs = all(run.seed < len(self.solved_at.get(run.task, ())) for run in skyline)
-        return has_runs and self.battery == battery.VERSION
+        return has_runs and self.battery == standard.VERSION
 
 
 def score(
     agents: Any,
     out: str | Path,
     *,
+    battery: Literal["standard", "bsuite"] = "standard",
+    experiments: Sequence[str] = (),
     quick: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
     redo: bool = False,
     progress_bar: bool = False,
 ) -> "pd.DataFrame":
-    """Run the fixed battery, and write its scorecard to `out`'s subfolder `scorecard`.
+    """Run a fixed battery, and write its scorecard to `out`'s subfolder `scorecard`.
 
-    A run scores the skyline's episodes to solve over its own, and 0 if it is unsolved or failed. An axis
-    scores the interquartile mean of its runs, and `overall` is the mean of the axes.
+    In the standard battery a run scores the skyline's episodes to solve over its own, and 0 if it is unsolved
+    or failed. An axis scores the interquartile mean of its runs, and `overall` is the mean of the axes. The
+    axes of "bsuite" are 13 of its experiments, scored by its own rules.
 
     Args:
         agents: a `Method` or what one takes as its `agent`, or a list of them.
         out: the folder. Runs that it holds are not repeated, unless they failed.
-        quick: run one task of each axis, on one seed.
+        battery: which one.
+        experiments: only these of bsuite's.
+        quick: run one task of each axis on one seed, or three settings of each experiment.
         jobs, scheduler, redo, progress_bar: as in `run_sweep`.
 
     Returns:
         A row for each agent and each reference result: a column for each axis, `overall`, and the numbers
-        of `runs`, `solved` and `failed`.
+        of `runs` and of those `failed`.
 
     Raises:
         ValueError: before any run, if a setting is wrong, or `out` is unwritable or in use.
+        ImportError: for "bsuite", without that package.
     """
-    check_arguments(score, {"quick": quick})
+    check_arguments(score, {"battery": battery, "quick": quick})
     listed = agents if isinstance(agents, list | tuple) else [agents]
     methods = [agent if isinstance(agent, Method) else Method(agent) for agent in listed]
-    results = cell_results(
-        battery.battery_cells(methods, quick), out, Execution(jobs, scheduler, redo, progress_bar)
-    )
-    return scorecard(results, methods, out, quick)
+    experiments = [experiments] if isinstance(experiments, str) else experiments
+    return run_battery(
+        methods, out, battery, experiments, quick, Execution(jobs, scheduler, redo, progress_bar)
+    )[1]
+
+
+def run_battery(
+    methods: Sequence[Method],
+    out: str | Path,
+    battery: str,
+    experiments: Sequence[str],
+    quick: bool,
+    execution: Execution,
+) -> "tuple[list[Result], pd.DataFrame]":
+    if not methods:
+        raise ValueError("name at least one agent")
+    if battery == "bsuite":
+        results = bsuite_results(methods, out, quick, experiments, execution)
+        return results, bsuite_scorecard(results, Path(out, FOLDER).expanduser(), quick)
+    if experiments:
+        raise ValueError("experiments can be chosen in the battery bsuite alone")
+    results = cell_results(standard.battery_cells(methods, quick), out, execution)
+    return results, scorecard(results, methods, out, quick)
 
 
 def scorecard(
@@ -102,15 +128,15 @@ def scorecard(
     references = {record.agent: record for record in shipped if record.covers(skyline)}
     rows = [_row(record, skyline, False) for record in _records(results, methods)]
     table = pd.DataFrame(rows + [_row(record, skyline, True) for record in references.values()])
-    title = f"Battery {battery.VERSION}" + ", quick" * quick
-    write_scorecard(table, [*battery.AXES, "overall"], title, Path(out, FOLDER).expanduser())
+    title = f"Battery {standard.VERSION}" + ", quick" * quick
+    write_scorecard(table, [*standard.AXES, "overall"], title, Path(out, FOLDER).expanduser())
     return table
 
 
 def write_records(results: list[Result], methods: Sequence[Method], folder: Path, quick: bool) -> None:
     """In the form of the reference results."""
     for record in _records(results, methods):
-        name = f"battery-{battery.VERSION}{'-quick' * quick}-{in_file_name(record.agent)}.json"
+        name = f"battery-{standard.VERSION}{'-quick' * quick}-{in_file_name(record.agent)}.json"
         write_whole(folder / name, f"{json.dumps(asdict(record))}\n".encode())
 
 
@@ -123,7 +149,7 @@ def _row(record: Record, skyline: list[Result], reference: bool) -> dict[str, An
 
     pairs = [(run, record.solved_at[run.task][run.seed]) for run in skyline]
     axes = {}
-    for axis, entries in battery.AXES.items():
+    for axis, entries in standard.AXES.items():
         labels = {entry.task.label for entry in entries}
         scores = [spent(run, "episodes") / own if own else 0.0 for run, own in pairs if run.task in labels]
         axes[axis] = float(trim_mean(scores, 0.25))

@@ -3,22 +3,24 @@
 import json
 import math
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from zlib import crc32
 
 from tqdm import tqdm
 
 from bmdp_agents.arguments import whole_number
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Run, Task
-from bmdp_agents.benchmark.catalogue.spaces import Space, checked_space, study_of
+from bmdp_agents.benchmark.catalogue.spaces import Space, checked_space
 from bmdp_agents.benchmark.catalogue.tasks import make_env, with_horizon
 from bmdp_agents.benchmark.report.aggregate import share_of_gap
 from bmdp_agents.benchmark.results.result import Result, library_versions
-from bmdp_agents.benchmark.results.store import Store, in_file_name, sole_use
+from bmdp_agents.benchmark.results.store import SUPERSEDED, Store, in_file_name, sole_use
 from bmdp_agents.benchmark.run.evaluation import Evaluator
+from bmdp_agents.benchmark.scorecard.proposals import Proposals
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.entries import FIRST_TUNING_SEED, MAX_RUNS, Cell
 from bmdp_agents.benchmark.sweeping.runner import TUNING, check
@@ -69,12 +71,14 @@ def tune(
     """Search for the arguments with which an agent solves soonest, on seeds from 1,000.
 
     The first trial has the agent's defaults. The others come from a seeded tree-structured Parzen estimator
-    (Bergstra et al. 2011), so a repeated search asks for the same runs and finds them in the folder. An
-    unsolved run counts as twice the budget, falling to once as its final value nears the optimum.
+    (Bergstra et al. 2011), so a repeated search asks for the same runs and finds them in the folder. No
+    setting is tried twice, and the search ends once none is left. An unsolved run counts as twice the budget,
+    falling to once as its final value nears the optimum.
 
     Args:
         agent: a `Method`, or what one takes as its `agent`. Its own arguments stay fixed.
-        out: a folder for the runs, and for the result as `LABEL.json`.
+        out: a folder for the runs, and for the result as `LABEL.json`, which is written after each trial.
+            If that holds more trials of the same search, they stay; another search moves to `superseded`.
         space: for each argument a list to choose from, or a range `(low, high)` on a logarithmic scale. Our
             baselines have one already.
         envs: tasks with a known optimum or a threshold; by default two short locks.
@@ -92,36 +96,62 @@ def tune(
     if not 1 <= trials * seeds * len(envs) <= MAX_RUNS:
         raise ValueError(f"a search needs from 1 to {MAX_RUNS:,} runs: trials × seeds × envs")
     cells = [_cell(env, method, budget, seeds, space) for env in ([envs] if isinstance(envs, str) else envs)]
-    study, distributions = study_of(space)
-    execution, error = Execution(jobs, scheduler), None
-    tried: list[dict[str, Any]] = []
+    proposals, execution, error = Proposals(space), Execution(jobs, scheduler), None
+    search = {
+        "space": {key: list(v) if type(v) is list else {"range": v} for key, v in space.items()},
+        "tasks": [cell.run.settings()["task"] for cell in cells],
+        "seeds": [FIRST_TUNING_SEED + k for k in range(seeds)],
+        "budget": asdict(budget),
+        "versions": library_versions(),
+    }
+    found = Tuning(method.label, method.args, [], search)
     with sole_use(folder := Path(out).expanduser()):
-        for number in tqdm(range(trials), unit="trial", disable=not progress_bar):
-            trial = study.ask(distributions) if number else None
-            args = trial.params if trial else {}
+        record = _Record(folder, found)
+        for number in tqdm(range(max(trials, record.n_trials)), unit="trial", disable=not progress_bar):
+            if (args := proposals.ask() if number else {}) is None:
+                break
             runs = [run for cell in cells for run in cell.runs(args)]
             results = execution.complete(Store(folder / TUNING), runs, "")
             errors = [result.error for result in results if result.error]
             score, error = None if errors else fmean(map(_cost, results)), (*errors, error)[0]
-            if trial:
-                study.tell(trial, score or math.inf)
+            if number:
+                proposals.tell(score or math.inf)
             solved = sum(result.solved for result in results)
-            tried.append({"args": args, "score": score, "solved": solved, "failed": len(errors)})
-        best = min(tried, key=lambda each: each["score"] or math.inf)
-        if best["failed"]:
-            raise ValueError(f"every trial of {method.label} had a run that failed. The last:\n{error}")
-        search = {
-            "space": {key: list(v) if type(v) is list else {"range": v} for key, v in space.items()},
-            "tasks": [cell.run.settings()["task"] for cell in cells],
-            "seeds": [FIRST_TUNING_SEED + k for k in range(seeds)],
-            "budget": asdict(budget),
-            "versions": library_versions(),
-        }
-        found = Tuning(method.label, method.args | best["args"], tried, search)
-        write_whole(
-            folder / found.file_name, f"{json.dumps(asdict(found), indent=1, default=repr)}\n".encode()
-        )
+            tried = [*found.trials, {"args": args, "score": score, "solved": solved, "failed": len(errors)}]
+            best = min(tried, key=lambda each: each["score"] or math.inf)
+            found = replace(found, args=method.args | best["args"], trials=tried)
+            if not best["failed"]:
+                record.write(found)
+    if best["failed"]:
+        raise ValueError(f"every trial of {method.label} had a run that failed. The last:\n{error}")
     return found
+
+
+class _Record:
+    """A search's file. What it held before is carried on if it is of this search, and else set aside."""
+
+    def __init__(self, folder: Path, search: Tuning) -> None:
+        self._path, self._trials = folder / search.file_name, []
+        self._earlier = self._path.read_bytes() if self._path.is_file() else b""
+        with suppress(ValueError, LookupError, TypeError):
+            earlier, own = json.loads(self._earlier), _plain(search)
+            if (earlier["agent"], earlier["search"]) == (own["agent"], own["search"]):
+                self._trials = list(earlier["trials"])
+        self.n_trials = len(self._trials)
+
+    def write(self, found: Tuning) -> None:
+        data = _plain(found)
+        if data["trials"] == self._trials[: len(found.trials)]:
+            return
+        if self._earlier and not (self._trials and data["trials"][: self.n_trials] == self._trials):
+            aside = self._path.parent / SUPERSEDED / f"{self._path.stem}-{crc32(self._earlier):08x}.json"
+            write_whole(aside, self._earlier)
+        self._earlier = b""
+        write_whole(self._path, f"{json.dumps(data, indent=1)}\n".encode())
+
+
+def _plain(found: Tuning) -> dict[str, Any]:
+    return json.loads(json.dumps(asdict(found), default=repr))
 
 
 def _cost(result: Result) -> float:

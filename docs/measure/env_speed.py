@@ -1,4 +1,4 @@
-"""Steps per CPU second, side by side with CartPole: `python -m bmdp_gym.speed`."""
+"""Steps per CPU second, side by side with CartPole: `python -m docs.measure.env_speed`."""
 
 import argparse
 import statistics
@@ -69,7 +69,7 @@ def taxi_megabytes() -> tuple[float, float]:
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bmdp_gym.speed", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m docs.measure.env_speed", description=__doc__)
     parser.add_argument("env_id", nargs="?", default="BMDP-Lock-v0", choices=ENV_IDS, metavar="ENV_ID")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args(argv)
