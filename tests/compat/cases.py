@@ -55,7 +55,7 @@ def tabular(learner, env, **case):
 
 def wrapper(decoder, env):
     make = partial(DecodeObservation, decoder=decoder)
-    return Case(make, env, defaults=(DECODER,) * (decoder == "auto"), base=DecodeObservation)
+    return Case(make, env, defaults=(DECODER,), base=DecodeObservation)
 
 
 def copies(mode):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from bmdp_agents.experience.batches import assemble
 from bmdp_agents.experience.encoder import MAX_FEATURES, Encoder
-from bmdp_agents.experience.leaves import TextLeaf, leaves_of
+from bmdp_agents.experience.leaves import Leaf, TextLeaf, in_type, leaves_of
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -33,11 +34,7 @@ class ObservationReader:
     _texts: OrderedDict[int, tuple[str, ...]] | None = None
 
     def __init__(self, space: spaces.Space, keep_discrete: bool = False) -> None:
-        found = leaves_of(space)
-        if not found:
-            raise ValueError(f"The observation space {space} has no parts")
-        self.leaves = tuple(leaf for leaf, _ in found)
-        self.dtype = np.result_type(*(dtype for _, dtype in found))
+        self.leaves, self.dtype = leaves_of(space)
         self.n_discrete = int(space.n) if keep_discrete and isinstance(space, spaces.Discrete) else None
         self.size = sum(leaf.width for leaf in self.leaves)
         if self.n_discrete:
@@ -45,7 +42,7 @@ class ObservationReader:
         if not 0 < self.size <= MAX_FEATURES:
             raise ValueError(f"Observations must have 1 to {MAX_FEATURES:,} numbers, not {self.size:,}")
         first = self.leaves[0]
-        self.plain_shape = None if first.path or first.sizes or isinstance(first, TextLeaf) else first.shape
+        self.plain_shape = first.shape if type(first) is Leaf and not (first.path or first.sizes) else None
         self.encoder: Encoder | None = None
 
     @property
@@ -77,8 +74,8 @@ class ObservationReader:
 
     def require_space(self, space: spaces.Space) -> None:
         """Raise `ValueError` unless the space has the parts that this reader was made for."""
-        leaves = tuple(leaf for leaf, _ in leaves_of(space))
-        if leaves != self.leaves:
+        leaves = leaves_of(space)[0]
+        if [leaf.form for leaf in leaves] != [leaf.form for leaf in self.leaves]:
             now, before = (", ".join(map(str, each)) for each in (leaves, self.leaves))
             raise ValueError(f"The observation space has {now}, but training had {before}")
 
@@ -100,16 +97,21 @@ class ObservationReader:
             raise ValueError(f"The {first.name} has shape {shape}, but its space has shape {first.shape}")
         return rows[0]
 
-    def read_many(self, observations: Any) -> tuple[Array, bool]:
-        """Rows [n, size] for one observation or a batch, and whether it was a batch."""
+    def read_many(self, observations: Any, logged: bool = False) -> tuple[Array, bool]:
+        """Rows [n, size] for one observation or a batch, and whether it was a batch.
+
+        `logged` says that they come from the data whose space this reads, and not from an environment.
+        """
         found = [(leaf, leaf.find(observations)) for leaf in self.leaves]
+        if not logged:
+            found = [(leaf, leaf.as_logged(values)) for leaf, values in found]
         batches = {values.shape[: values.ndim - len(leaf.shape)] for leaf, values in found}
         if len(batches) > 1:
             raise ValueError(f"The parts of the observation have different batch shapes: {sorted(batches)}")
         first, values = found[0]
         if self.n_discrete:
             return first.categories(values.reshape(-1, 1)), batches != {()}
-        rows = self._native(np.concatenate([leaf.rows(values) for leaf, values in found], axis=1))
+        rows = np.concatenate([in_type(leaf.rows(values), self.dtype) for leaf, values in found], axis=1)
         if self.encoder:
             parts = {leaf.path: leaf.batch(values) for leaf, values in found}
             if not first.path and first.shape and not first.sizes:
@@ -123,6 +125,20 @@ class ObservationReader:
         """A copy of one observation as a batch of one, in the form that the environment gave it."""
         return _nested(observation, {leaf.path: leaf.batch(leaf.find(observation)) for leaf in self.leaves})
 
+    def observations(self, rows: Array, texts: list[tuple[str, ...]]) -> Any:
+        """The batch that gave these rows, where `texts` are the strings that were hashed into each."""
+        parts: dict[Any, Any] = {}
+        start = n_texts = 0
+        for leaf in self.leaves:
+            if isinstance(leaf, TextLeaf):
+                parts[leaf.path] = [strings[n_texts] for strings in texts]
+                n_texts += 1
+            else:
+                columns = rows[:, start : start + leaf.width] if len(rows) else np.zeros((0, leaf.width))
+                parts[leaf.path] = leaf.values(columns.astype(self.dtype))
+            start += leaf.width
+        return assemble(parts)
+
     def _remember(self, rows: Array, texts: list[list[str]]) -> None:
         self._texts = recent = self._texts or OrderedDict()
         for row, strings in zip(rows, zip(*texts, strict=True), strict=True):
@@ -130,17 +146,6 @@ class ObservationReader:
             recent.move_to_end(key)
             if len(recent) > RECALLED_ROWS:
                 recent.popitem(last=False)
-
-    def _native(self, rows: Array) -> Array:
-        """In the space's own type, so that lists and wider floats decode as they did in training."""
-        if rows.dtype == self.dtype:
-            return rows
-        with np.errstate(over="ignore", invalid="ignore"):
-            native = rows.astype(self.dtype)
-        fits = np.isfinite(native).all() if self.dtype.kind == "f" else (native == rows).all()
-        if not fits:
-            raise ValueError(f"The observation holds values that do not fit its space's type, {self.dtype}")
-        return native
 
 
 def _nested(like: Any, parts: dict[tuple[Any, ...], Any]) -> Any:

@@ -22,8 +22,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from bmdp_agents.files import path_to_read, path_to_write, replacing
 from bmdp_agents.protocols import Array
-from bmdp_agents.saving.drafts import replacing
 from bmdp_gym import __version__ as RELEASE
 
 FORMAT = "bmdp-gym"
@@ -55,7 +55,7 @@ def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -
         manifest_text = json.dumps(manifest, indent=1)
     except TypeError as error:
         raise TypeError(f"metadata must be JSON data: {error}") from None
-    target = _target(path) if isinstance(path, str | os.PathLike) else _binary(path, "write")
+    target = path_to_write(path, ".zip") if isinstance(path, str | os.PathLike) else _binary(path, "write")
     with (
         replacing(target) if isinstance(target, Path) else nullcontext(target) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -70,18 +70,6 @@ def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -
             archive.writestr(f"estimators/{number}.skops", estimator)
         _check_sizes(archive)
     return target
-
-
-def _target(path: FilePath) -> Path:
-    if os.path.basename(path) in ("", ".", "..", "~"):
-        raise IsADirectoryError(f"{os.fspath(path)!r} names a directory; give the name of a file")
-    target = Path(path).expanduser()
-    return target if target.suffix else target.with_suffix(".zip")
-
-
-def _source(path: FilePath) -> Path:
-    source = Path(path).expanduser()
-    return Path(f"{source}.zip") if not source.is_file() and Path(f"{source}.zip").is_file() else source
 
 
 def _binary(file: Any, method: str) -> IO[bytes]:
@@ -130,7 +118,7 @@ def reporting_damage(path: File) -> Iterator[None]:
 @contextmanager
 def _opened(path: File) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     source = (
-        _source(path).open("rb")
+        path_to_read(path, ".zip").open("rb")
         if isinstance(path, str | os.PathLike)
         else nullcontext(_binary(path, "read"))
     )

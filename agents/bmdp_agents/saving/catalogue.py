@@ -15,6 +15,7 @@ ENTRY_MODULES = (
     "decoders.mixtures",
     "decoders.inverse",
     "saving.migrations.retired_v2",
+    "saving.migrations.retired_reading",
     "baselines.uniform",
     "baselines.pcid",
     "baselines.ppe",

@@ -4,10 +4,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.pipeline import make_pipeline
 
 from bmdp_agents import DecodeObservation, DecodingAgent, TabularAgent
 from bmdp_agents.experience import text
@@ -30,16 +29,6 @@ def reading(space, features):
     reader = ObservationReader(space)
     encoder = reader.attach(features)
     return lambda observations: encoder.encode(reader.read_many(observations)[0])
-
-
-@settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.lists(st.text("aB é3.#\n", max_size=30), min_size=1, max_size=3))
-def test_text_is_hashed_as_scikit_learn_does(texts):
-    options = {"token_pattern": text.TOKEN.pattern, "binary": True, "norm": None, "n_features": 512}
-    halves = [HashingVectorizer(ngram_range=(n, n), **options).transform(texts).toarray() for n in (1, 2)]
-    reader = ObservationReader(spaces.Text(30))
-    assert np.array_equal(reader.read_many(texts)[0], np.hstack(halves))
-    assert np.array_equal(reader.read(texts[0]), np.hstack(halves)[0])
 
 
 def test_the_default_agent_learns_from_text_and_is_saved(tmp_path):
@@ -101,12 +90,26 @@ def test_a_text_transformer_works_in_the_wrapper_and_is_saved(tmp_path):
     assert loaded.decode(texts).tolist() == env.decode(texts).tolist()
 
 
-def test_an_encoder_of_flat_rows_gets_them():
+def test_a_transformer_that_was_fitted_to_flat_rows_gets_them():
     frames = np.random.default_rng(0).random((9, 6, 6), np.float32)
     pca = PCA(2).fit(flat := frames.reshape(9, -1))
-    for features in (pca, lambda rows: (rows - pca.mean_) @ pca.components_.T):
+    for features in (pca, pca.transform, make_pipeline(pca)):
         encode = reading(spaces.Box(0, 1, (6, 6)), features)
         np.testing.assert_allclose([encode(frame)[0] for frame in frames], pca.transform(flat), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [np.arange(3) + 2**24, np.arange(3) + 1e9, np.arange(3) - 2**62, 2**64 - 1 - np.arange(3, dtype="u8")],
+)
+def test_features_keep_their_precision(ids):
+    encode = reading(spaces.Box(0, 2, (1,)), lambda batch: ids[batch.astype(int)])
+    assert encode([[0], [1], [2]]).ravel().tolist() == ids.tolist()
+
+
+def test_whole_features_may_be_followed_by_fractions():
+    encode = reading(spaces.Discrete(2), lambda batch: [[0, 0.5][state] for state in batch])
+    assert [encode(state).item() for state in (0, 1)] == [0, 0.5]
 
 
 def test_the_level_is_still_read_from_what_the_encoder_drops():

@@ -56,6 +56,18 @@ def test_a_bad_observation_is_named(space, observation, message):
         ObservationReader(space).read(observation)
 
 
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.integers(-(2**63), 2**63 - 2), st.sampled_from([np.uint8, np.float32, np.float64, np.uint64]))
+def test_neighbouring_ids_stay_apart_beside_parts_of_any_type(first, other):
+    ids, limits = np.array([[first], [first + 1]]), np.iinfo(np.int64)
+    space = spaces.Dict(
+        id=spaces.Box(limits.min, limits.max, (1,), np.int64), x=spaces.Box(0, 1, (1,), other)
+    )
+    rows = (reader := ObservationReader(space)).read_many({"id": ids, "x": [[1.0], [1.0]]})[0]
+    assert (rows[0] != rows[1]).any()
+    assert reader.observations(rows, [])["id"].tolist() == ids.tolist()
+
+
 def test_spaces_that_cannot_be_read_are_refused():
     with pytest.raises(ValueError, match=r"observation\['mission'\] is a Sequence space"):
         ObservationReader(spaces.Dict(mission=spaces.Sequence(spaces.Discrete(5)), image=spaces.Discrete(2)))

@@ -26,6 +26,14 @@ class Predictor:
             labels[chunk] = self._labels(rows[chunk], levels[chunk])
         return labels
 
+    def predict_one(self, row: Array, level: int) -> int:
+        """The label of one row [d]."""
+        return int(self._labels(row[None], np.array([level]))[0])
+
+    def recognises(self, rows: Array, levels: Array) -> Array:
+        """All rows [n]: what told a stranger from a member was not kept."""
+        return np.ones(len(rows), bool)
+
     def _labels(self, rows: Array, levels: Array) -> Array:
         raise NotImplementedError
 

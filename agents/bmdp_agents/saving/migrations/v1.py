@@ -1,8 +1,10 @@
 """What changed from format 1 to format 2. An attribute became the field of its name, less any underscore."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from bmdp_agents.protocols import NONE
 from bmdp_agents.saving.migrations import retired, v1_learner
 from bmdp_agents.saving.migrations.change import Change, Fields, Part
 
@@ -98,12 +100,23 @@ def _keep_leader(decoder: Fields) -> None:
     decoder |= kept
 
 
+def _count_visits(codebook: Fields) -> None:
+    visits: Counter[tuple[int, int]] = Counter()
+    for episode in codebook["tracker"].log.episodes():
+        states = episode.states.tolist()
+        # Without a horizon, the last state of one segment is the first of the next.
+        visits.update(
+            enumerate(states) if codebook["shape"].horizon else ((0, state) for state in states[1:])
+        )
+    codebook["visits"] = {cell: count for cell, count in visits.items() if cell[1] != NONE}
+
+
 GALLERY = Part("gallery", {"rows": [], "levels": [], "texts": [], "room": 0})
 
 CHANGES = {
     "agent": Change(_gather_progress, added={"max_return": None}),
     "auto-decoder": Change(_keep_leader),
-    "codebook": Change(added={"visits": {}, "bonus": 0.0, "keep_observation": False}),
+    "codebook": Change(_count_visits, added={"bonus": 0.0, "keep_observation": False}),
     "counts": Change(v1_learner.rewrite_counts),
     "decoding-agent": Change(added={"gallery": GALLERY, "unrewarded": 0, "logged_plan": None}),
     "encoder": Change(added={"start": None, "takes_rows": True, "width": None}),

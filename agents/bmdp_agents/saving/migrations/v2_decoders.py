@@ -3,7 +3,7 @@
 import numpy as np
 
 from bmdp_agents.decoders.auto import AutoDecoder
-from bmdp_agents.saving.migrations import retired, retired_v2
+from bmdp_agents.saving.migrations import retired, retired_reading, retired_v2
 from bmdp_agents.saving.migrations.change import Change, Fields, Table
 from bmdp_agents.schema import DECLARED
 
@@ -46,4 +46,6 @@ CHANGES: Table = {
     ),
     "auto-palette": dict,
     "auto-backdrop": dict,
+    "encoder": retired_reading.encoder,
+    "text-leaf": lambda old: retired_reading.WordsAndPairs(**old),
 }
