@@ -56,17 +56,11 @@ def _words(args: dict[str, object]) -> str:
 
 def score(args: Namespace) -> int:
     methods = [Method(name, dict(args.agent_set)) for name in args.agent]
-    on_bsuite = args.battery == "bsuite"
-    if args.record is not None:
-        if on_bsuite:
-            raise ValueError("--record is for the standard battery: bsuite's references are published scores")
-        check_writable("--record", Path(args.record, "record.json"))
-    execution = execution_of(args)
-    results, table = scoring.run_battery(
-        methods, args.out, args.battery, args.experiments, args.quick, execution
-    )
-    if args.record is not None:
-        scoring.write_records(results, methods, Path(args.record).expanduser(), args.quick)
+    on_bsuite, record = args.battery == "bsuite", args.record and Path(args.record).expanduser()
+    if record:
+        check_writable("--record", record / "record.json")
+    chosen = args.battery, args.experiments, args.quick
+    results, table = scoring.run_battery(methods, args.out, *chosen, execution_of(args), record or None)
     card = Path(args.out, scoring.FOLDER, "bsuite.md" if on_bsuite else "scorecard.md").expanduser()
     if args.json:
         print(table.to_json(orient="records"))

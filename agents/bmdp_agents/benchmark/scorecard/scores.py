@@ -103,15 +103,22 @@ def run_battery(
     experiments: Sequence[str],
     quick: bool,
     execution: Execution,
+    record: Path | None = None,
 ) -> "tuple[list[Result], pd.DataFrame]":
     if not methods:
         raise ValueError("name at least one agent")
     if battery == "bsuite":
+        if record is not None:
+            raise ValueError(
+                "only the standard battery is recorded: bsuite's references are published scores"
+            )
         results = bsuite_results(methods, out, quick, experiments, execution)
         return results, bsuite_scorecard(results, Path(out, FOLDER).expanduser(), quick)
     if experiments:
         raise ValueError("experiments can be chosen in the battery bsuite alone")
     results = cell_results(standard.battery_cells(methods, quick), out, execution)
+    if record is not None:
+        write_records(results, methods, record, quick)
     return results, scorecard(results, methods, out, quick)
 
 

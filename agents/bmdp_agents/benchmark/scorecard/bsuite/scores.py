@@ -65,7 +65,8 @@ def bsuite_scorecard(results: list[Result], folder: Path, quick: bool) -> "pd.Da
         *[f"Quick: {QUICK_SETTINGS} settings of each experiment, where published scores have all."] * quick,
         f"Published scores: {SOURCE}.",
     ]
-    write_card(table := pd.DataFrame(rows), names, notes, folder)
+    table = pd.DataFrame(rows).astype(dict.fromkeys(["runs", "failed", "steps"], "Int64"))
+    write_card(table, names, notes, folder)
     return table
 
 
