@@ -1,5 +1,6 @@
 """Environments with DeepMind's `dm_env` interface, such as bsuite's, as Gymnasium environments."""
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -51,9 +52,11 @@ class _FromDmEnv(gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:  # dm_env would start another episode unasked
             raise ResetNeeded("no episode is under way: call reset() before step()")
-        if type(action) is not int and action in self.action_space:
-            action = int(action)
-        if type(action) is not int or action not in self._actions:
+        try:
+            allowed = operator.index(action) in self._actions
+        except TypeError:
+            allowed = False
+        if not allowed:
             raise ValueError(f"action must be in {self.action_space}, not {action!r}")
         spec = self._action_spec
         step = self.source.step(
