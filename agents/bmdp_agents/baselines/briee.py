@@ -8,7 +8,7 @@ from bmdp_agents.arguments import checked_levels, finite_number, whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.briee_values import Game, LevelValues, least_squares_value_iteration
 from bmdp_agents.baselines.samples import Steps
-from bmdp_agents.neural import require_torch
+from bmdp_agents.neural import checked_device, require_torch, training_on
 from bmdp_agents.neural.arrays import Affine
 from bmdp_agents.neural.settings import positive
 from bmdp_agents.protocols import Array, Trajectory
@@ -44,6 +44,7 @@ class BrieeAgent(Agent):
         hidden: The width of a test function's two hidden layers.
         learning_rate, batch_size: Of gradient descent.
         buffer_size: Each level learns from this many of its latest steps.
+        device: Where the networks train, such as "cuda".
 
     Raises:
         ValueError: If there is no horizon, a space is not supported, or a number is out of range.
@@ -51,6 +52,8 @@ class BrieeAgent(Agent):
     """
 
     horizon: int
+    _unsaved = ("device",)  # a loaded agent may be on another machine
+    device = "cpu"
 
     def __init__(
         self,
@@ -68,6 +71,7 @@ class BrieeAgent(Agent):
         learning_rate: float = 0.4,
         batch_size: int = 256,
         buffer_size: int = 10_000,
+        device: str = "cpu",
     ) -> None:
         super().__init__(env, horizon=horizon, seed=seed, env_seed=env_seed)
         if self.horizon is None:
@@ -84,6 +88,7 @@ class BrieeAgent(Agent):
             whole_number("batch_size", batch_size, 1),
         )
         require_torch("BrieeAgent")
+        self.device = checked_device(device)
         self._steps = [Steps(self._reader.size, self._reader.dtype) for _ in range(self.horizon)]
         self._decoders: dict[int, Affine] = {}  # these three are by level, for the levels that have steps
         self._exploring: dict[int, LevelValues] = {}
@@ -124,7 +129,8 @@ class BrieeAgent(Agent):
         for steps in self._steps:
             steps.keep_latest(self.buffer_size)
         levels = {level: steps for level, steps in enumerate(self._steps) if len(steps)}
-        self._decoders = fit_decoders(levels, self._decoders, self.n_actions, self.game, self.rng)
+        with training_on(self.device):
+            self._decoders = fit_decoders(levels, self._decoders, self.n_actions, self.game, self.rng)
         self._exploring, self._best = (
             least_squares_value_iteration(levels, self._decoders, self.n_actions, weight, ceiling)
             for weight, ceiling in ((self.bonus * self.horizon, self.horizon), (0.0, np.inf))

@@ -9,7 +9,7 @@ from torch import Tensor
 from bmdp_agents.baselines.briee_values import Game
 from bmdp_agents.baselines.samples import Steps
 from bmdp_agents.neural.arrays import Affine, Scaling
-from bmdp_agents.neural.training import DEVICE, Network, array, descend, random_layers, tensor
+from bmdp_agents.neural.training import Network, array, descend, random_layers, tensor
 
 RIDGE = 0.01  # the authors' λ for representation learning
 MOMENTUM = 0.9
@@ -54,7 +54,9 @@ def residuals(decoder: Network, batch: Batch, targets: Tensor) -> Tensor:
         features = (batch.actions[:, :, None] * chances[:, None]).flatten(1, 2)
         n_states, n_tests = chances.shape[1], targets.shape[1]
         moments = (features @ torch.cat([chances, targets], dim=1).mT).unflatten(1, (-1, n_states))
-        covariances = moments[..., :n_states] + RIDGE * torch.eye(n_states, device=DEVICE)  # one per action
+        covariances = moments[..., :n_states] + RIDGE * torch.eye(
+            n_states, device=moments.device
+        )  # one per action
         weights = torch.linalg.solve(covariances, moments[..., n_states:])
         slopes = (weights.flatten(2).mT @ batch.actions).unflatten(1, (n_states, n_tests))
     return targets - (chances[:, :, None] * slopes).sum(dim=1)

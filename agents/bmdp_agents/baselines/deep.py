@@ -1,17 +1,20 @@
-"""Stable-Baselines3's PPO, A2C and DQN, shown the level and set up for short episodes."""
+"""Stable-Baselines3's and sb3-contrib's algorithms, shown the level, with the policy that suits the space."""
 
-import random
+import copy
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from bmdp_agents.arguments import optional_number
-from bmdp_agents.baselines.network_view import NetworkView
+from bmdp_agents.arguments import check_arguments, optional_number, whole_number
+from bmdp_agents.baselines.generators import GlobalGenerators
+from bmdp_agents.baselines.network_view import NetworkView, flat_inputs
 from bmdp_agents.names import unknown
+from bmdp_agents.neural import checked_device
 from bmdp_agents.protocols import Array
 
 try:
@@ -19,51 +22,85 @@ try:
     import torch
     from stable_baselines3.common.callbacks import BaseCallback, CallbackList
     from stable_baselines3.common.logger import Logger
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import DummyVecEnv
 except ImportError as error:
     raise ImportError("the deep baselines need Stable-Baselines3: pip install 'bmdp-gym[sb3]'") from error
 
-# The library's defaults are made for millions of steps: PPO would update once in 100 episodes of 20 steps,
-# and DQN would refresh its target once in 500. These update often, and keep exploring.
-SETTINGS: dict[str, dict[str, Any]] = {
-    "PPO": {"n_steps": 256, "learning_rate": 1e-3, "ent_coef": 0.01},
+# For tasks that declare a horizon. Others get the library's defaults, which are made for millions of steps:
+# PPO would update once in 100 episodes of 20 steps, and DQN would refresh its target once in 500.
+_PPO = {"n_steps": 256, "learning_rate": 1e-3, "ent_coef": 0.01}
+SHORT_EPISODES: dict[str, dict[str, Any]] = {
+    "PPO": _PPO,
+    "MaskablePPO": _PPO,
+    "RecurrentPPO": {"learning_rate": 1e-3, "ent_coef": 0.01},
     "A2C": {"n_steps": 16, "learning_rate": 2e-3, "ent_coef": 0.01},
     "DQN": {
         "learning_rate": 1e-3,
         "batch_size": 64,
-        "buffer_size": 100_000,
         "target_update_interval": 100,
         "exploration_fraction": 0.3,
     },
 }
+REPLAY_STEPS, REPLAY_NUMBERS = 10**6, 2**30  # the library's buffer, unless its observations would be more
+MOST_COPIES = 1_024
 
 
 class DeepAgent:
-    """One of `SETTINGS`' algorithms behind our `learn` and `predict`.
+    """A deep RL algorithm behind our `learn` and `predict`. `.model` is the Stable-Baselines3 model.
 
-    The network sees the flattened observation and, where the environment has a `horizon`, the level's
-    one-hot. `.model` is the Stable-Baselines3 model.
+    Pictures go through convolutions, and each key of a `Dict` through an extractor of its own. Where the
+    environment has a `horizon`, the network sees the level too.
 
     Args:
         env: A single Gymnasium environment.
-        algorithm: "PPO" (Schulman et al. 2017), "A2C" (Mnih et al. 2016) or "DQN" (Mnih et al. 2015).
+        algorithm: "PPO", "A2C" or "DQN", or sb3-contrib's "RecurrentPPO" or "MaskablePPO".
         seed: Seeds the model and the environment.
+        copies: Of the environment, stepped side by side. The library's `n_steps` counts the steps of each.
+        device: Where the networks run, such as "cuda".
         **settings: Go to the algorithm's constructor.
 
+    Attributes:
+        hyperparameters: All that it was given in place of the library's defaults.
+
     Raises:
-        ValueError: If the algorithm is unknown, or a space is not supported.
+        ValueError: If the algorithm, a setting or the device is unknown, or a space is not supported.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], algorithm: str, *, seed: int = 0, **settings: Any) -> None:
-        if algorithm not in SETTINGS:
-            raise unknown("algorithm", algorithm, SETTINGS)
-        self._view = NetworkView(env, only_discrete=algorithm == "DQN")
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        algorithm: str,
+        *,
+        seed: int = 0,
+        copies: int = 1,
+        device: str = "cpu",
+        **settings: Any,
+    ) -> None:
+        kind, seed = _algorithm(algorithm), optional_number("seed", seed) or 0
+        if (copies := whole_number("copies", copies, 1)) > MOST_COPIES:
+            raise ValueError(f"copies is limited to {MOST_COPIES:,}, not {copies:,}")
+        settings = check_arguments(kind, settings, fixed=("env", "seed"))
+        self.algorithm, self.device = algorithm, checked_device(device)
+        self.horizon = env.get_wrapper_attr("horizon") if env.has_wrapper_attr("horizon") else None
+        self._view: NetworkView | None = None
         self._callbacks: list[BaseCallback] = []
-        self._random_states: tuple[Any, Any, Any] | None = None
-        settings = {"policy": "MlpPolicy", "device": "cpu", **SETTINGS[algorithm], **settings}
+        self._generators = GlobalGenerators(seed)
+        another = (
+            env.get_wrapper_attr("another") if env.has_wrapper_attr("another") else lambda: copy.deepcopy(env)
+        )
+        envs = [env, *(another() for _ in range(copies - 1))]
+        vector, family = self._viewed(envs, algorithm == "DQN", settings.get("policy"))
+        own = {"policy": f"{family}{'Lstm' * (algorithm == 'RecurrentPPO')}Policy"}
+        own |= SHORT_EPISODES[algorithm] if self.horizon else {}
+        if (
+            algorithm == "DQN"
+            and (room := REPLAY_NUMBERS // gym.spaces.flatdim(vector.observation_space)) < REPLAY_STEPS
+        ):
+            own["buffer_size"] = room
+        self.hyperparameters = own | settings
         with self._own_globals():
-            self.model = getattr(sb3, algorithm)(
-                env=self._view, seed=optional_number("seed", seed), **settings
-            )
+            self.model = kind(env=vector, seed=seed, device=self.device, **self.hyperparameters)
         if not settings.keys() & {"verbose", "tensorboard_log"}:
             self.model.set_logger(Logger(None, []))  # the default leaves an empty folder behind each run
 
@@ -96,42 +133,68 @@ class DeepAgent:
         return self
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, tuple[Array]]:
-        """The action for one observation or a batch, and the `state` that carries each copy's level."""
-        rows, batched = self._view.reader.read_many(observation)
-        levels = np.zeros(len(rows), dtype=int) if state is None else state[0]
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """The action for one observation or a batch, and the `state` that carries any level and memory.
+
+        DQN's policy is always greedy, and only MaskablePPO heeds `action_masks`.
+        """
+        levels, memory = state or (0, None)
         if episode_start is not None:
             levels = np.where(episode_start, 0, levels)
-        inputs = np.stack([self._view.inputs(row, level) for row, level in zip(rows, levels, strict=True)])
-        actions, _ = self.model.predict(inputs, deterministic=deterministic)
-        if self._view.numbering:
+        inputs, batched = self._inputs(observation, levels)
+        masks = {"action_masks": action_masks} if self.algorithm == "MaskablePPO" else {}
+        starts = None if episode_start is None else np.atleast_1d(episode_start)
+        actions, memory = self.model.predict(
+            inputs, memory, starts, deterministic or self.algorithm == "DQN", **masks
+        )
+        if self._view and self._view.numbering:
             actions = self._view.numbering.many_to_env(actions)
-        return (actions if batched else actions[0]), (levels + 1,)
+        state = (levels + 1, memory) if self.horizon or memory is not None else None
+        return (actions if batched else actions[0]), state
+
+    def _viewed(self, envs: list[gym.Env[Any, Any]], only_discrete: bool, policy: Any) -> tuple[Any, str]:
+        """The vector environment to train on, and the word with which its policy's name starts."""
+        views = [NetworkView(env, only_discrete, policy) for env in envs]
+        self._view = views[0]
+        return DummyVecEnv([lambda view=view: Monitor(view) for view in views]), views[0].kind
+
+    def _inputs(self, observations: Any, levels: Any) -> tuple[Any, bool]:
+        assert self._view is not None
+        return self._view.inputs(observations, levels)
 
     @contextmanager
     def _own_globals(self) -> Iterator[None]:
-        """Stable-Baselines3 seeds and draws from the global generators: lend it some, then put ours back."""
-        callers, threads = _random_states(), torch.get_num_threads()
-        if self._random_states is not None:
-            _set_random_states(self._random_states)
+        threads = torch.get_num_threads()
         torch.set_num_threads(1)  # quicker for networks this small, and the same on every machine
         try:
-            yield
+            with self._generators.in_use():
+                yield
         finally:
-            self._random_states = _random_states()
-            _set_random_states(callers)
             torch.set_num_threads(threads)
 
 
-def _random_states() -> tuple[Any, Any, Any]:
-    return random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+def _algorithm(name: str) -> Any:
+    if name not in SHORT_EPISODES:
+        raise unknown("algorithm", name, SHORT_EPISODES)
+    try:
+        return getattr(sb3, name, None) or getattr(import_module("sb3_contrib"), name)
+    except ImportError as error:
+        raise ImportError(f"{name} needs sb3-contrib: pip install sb3-contrib") from error
 
 
-def _set_random_states(states: tuple[Any, Any, Any]) -> None:
-    random.setstate(states[0])
-    np.random.set_state(states[1])  # noqa: NPY002
-    torch.set_rng_state(states[2])
+def arrivals(step: dict[str, Any]) -> Array:
+    """From a callback's `locals`, what each copy's step led to, as rows. That may have ended its episode."""
+    shown, rows = step["new_obs"], []
+    for k, info in enumerate(step["infos"]):
+        own = {key: part[k] for key, part in shown.items()} if isinstance(shown, dict) else shown[k]
+        rows.append(flat_inputs(info.get("terminal_observation", own)))
+    return np.array(rows)
 
 
 class _EpisodeBudget(BaseCallback):
@@ -149,7 +212,7 @@ class _EpisodeBudget(BaseCallback):
             self.model.exploration_schedule = lambda _: self.schedule(1 - self.done / self.episodes)
 
     def _on_step(self) -> bool:
-        self.done += int(self.locals["dones"][0])
+        self.done += int(self.locals["dones"].sum())
         return self.done < self.episodes
 
     def _on_training_end(self) -> None:

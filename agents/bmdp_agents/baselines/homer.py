@@ -40,6 +40,7 @@ class HomerAgent(LevelwiseAgent):
         restarts: Classifiers trained per level. The one with the best held-out loss is used.
         learning_rate, batch_size, epochs: Of Adam.
         patience: Training stops after this many epochs without a better held-out loss.
+        device: Where the networks train, such as "cuda".
 
     Attributes:
         level: How many levels have been learned.
@@ -64,8 +65,9 @@ class HomerAgent(LevelwiseAgent):
         batch_size: int = 256,
         epochs: int = 50,
         patience: int = 10,
+        device: str = "cpu",
     ) -> None:
-        super().__init__(env, episodes_per_level, horizon, seed, env_seed)
+        super().__init__(env, episodes_per_level, horizon, seed, env_seed, device)
         self.n_states = whole_number("n_states", n_states, 1)
         self.hidden = whole_number("hidden", hidden, 1)
         self.restarts = whole_number("restarts", restarts, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from bmdp_agents.arguments import whole_number
 from bmdp_agents.base import Agent, Horizon
 from bmdp_agents.baselines.samples import Steps
-from bmdp_agents.neural import require_torch
+from bmdp_agents.neural import checked_device, require_torch, training_on
 from bmdp_agents.protocols import NONE, Array, Trajectory
 from bmdp_agents.schema import saved
 
@@ -21,14 +21,24 @@ class LevelwiseAgent(Agent):
     `_cover_size`, `_follow`, `_best_action` and `_learn_level`.
     """
 
+    _unsaved = ("device",)  # a loaded agent may be on another machine
+    device = "cpu"
+
     def __init__(
-        self, env: Any, episodes_per_level: int, horizon: Horizon, seed: int | None, env_seed: int | None
+        self,
+        env: Any,
+        episodes_per_level: int,
+        horizon: Horizon,
+        seed: int | None,
+        env_seed: int | None,
+        device: str,
     ) -> None:
         super().__init__(env, horizon=horizon, seed=seed, env_seed=env_seed)
         if self.horizon is None:
             raise ValueError(f"{type(self).__name__} needs episodes of a known length: pass horizon=")
         self.episodes_per_level = whole_number("episodes_per_level", episodes_per_level, self.n_actions)
         require_torch(type(self).__name__)
+        self.device = checked_device(device)
         self.level = 0  # the one being explored; the horizon once all are learned
         self._start_level()
 
@@ -56,7 +66,8 @@ class LevelwiseAgent(Agent):
         self._steps.add(trajectory, self.level, self._playing.pop(copy)[0])
         self._played += 1
         if self._played >= self.episodes_per_level:
-            self._learn_level(self._steps)
+            with training_on(self.device):
+                self._learn_level(self._steps)
             self.level += 1
             self._start_level()
 

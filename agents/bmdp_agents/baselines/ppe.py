@@ -38,6 +38,7 @@ class PPEAgent(LevelwiseAgent):
         hidden: The width of the classifier's two hidden layers.
         learning_rate, batch_size, epochs: Of Adam.
         patience: Training stops after this many epochs without a better held-out loss.
+        device: Where the networks train, such as "cuda".
 
     Attributes:
         level: How many levels have been learned.
@@ -63,8 +64,9 @@ class PPEAgent(LevelwiseAgent):
         batch_size: int = 256,
         epochs: int = 50,
         patience: int = 20,
+        device: str = "cpu",
     ) -> None:
-        super().__init__(env, episodes_per_level, horizon, seed, env_seed)
+        super().__init__(env, episodes_per_level, horizon, seed, env_seed, device)
         self.threshold = positive("threshold", threshold)
         self.max_paths = whole_number("max_paths", max_paths, 1)
         self.hidden = whole_number("hidden", hidden, 1)

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents.arguments import finite_number
-from bmdp_agents.baselines.deep import DeepAgent  # first: it says what to install if torch is missing
+from bmdp_agents.baselines.deep import DeepAgent, arrivals  # first: it says what to install
 
 # isort: split
 import torch
@@ -33,7 +33,7 @@ class RNDAgent(DeepAgent):
         bonus = finite_number("bonus", bonus)
         super().__init__(env, "PPO", seed=seed, **settings)
         with self._own_globals():
-            self.novelty = Novelty(self.model.observation_space.shape[0], bonus)
+            self.novelty = Novelty(gym.spaces.flatdim(self.model.observation_space), bonus, self.device)
         self._callbacks.append(self.novelty)
 
 
@@ -42,43 +42,45 @@ class Novelty(BaseCallback):
 
     model: Any
 
-    def __init__(self, n_inputs: int, bonus: float) -> None:
+    def __init__(self, n_inputs: int, bonus: float, device: str) -> None:
         super().__init__()
-        self.bonus = bonus
-        self.target = _network(n_inputs, hidden_layers=1).requires_grad_(False)
-        self.predictor = _network(n_inputs, hidden_layers=2)
+        self.bonus, self.device = bonus, device
+        self.target = _network(n_inputs, hidden_layers=1).to(device).requires_grad_(False)
+        self.predictor = _network(n_inputs, hidden_layers=2).to(device)
         self.optimiser = torch.optim.Adam(self.predictor.parameters(), PREDICTOR_LEARNING_RATE)
         self.input_moments, self.sum_moments = RunningMeanStd(shape=(n_inputs,)), RunningMeanStd()
-        self.discounted_sum = 0.0
+        self.discounted_sum: Any = 0.0  # of each copy
         self.arrivals: list[Any] = []
 
     def errors(self, observations: Any) -> torch.Tensor:
         """The squared prediction errors [n] on the network's inputs [n, features]."""
         scaled = (observations - self.input_moments.mean) / np.sqrt(self.input_moments.var + 1e-8)
-        inputs = torch.as_tensor(scaled.clip(-INPUT_CLIP, INPUT_CLIP), dtype=torch.float32)
+        inputs = torch.as_tensor(
+            scaled.clip(-INPUT_CLIP, INPUT_CLIP), dtype=torch.float32, device=self.device
+        )
         return (self.predictor(inputs) - self.target(inputs)).square().mean(dim=1)
 
     def _on_rollout_start(self) -> None:
         self.arrivals = []
 
     def _on_step(self) -> bool:
-        self.arrivals.append(self.locals["infos"][0].get("terminal_observation", self.locals["new_obs"][0]))
+        self.arrivals.extend(arrivals(self.locals))
         return True
 
     def _on_rollout_end(self) -> None:
-        arrivals, buffer = np.array(self.arrivals), self.model.rollout_buffer
-        self.input_moments.update(arrivals)
-        errors, sums = self.errors(arrivals).detach().numpy(), []
-        for error in errors.tolist():
+        reached, buffer = np.array(self.arrivals), self.model.rollout_buffer
+        self.input_moments.update(reached)
+        errors, sums = self.errors(reached).detach().cpu().numpy().reshape(buffer.rewards.shape), []
+        for error in errors:
             self.discounted_sum = self.model.gamma * self.discounted_sum + error
             sums.append(self.discounted_sum)
-        self.sum_moments.update(np.array(sums))
-        buffer.rewards[:, 0] += self.bonus * errors / np.sqrt(self.sum_moments.var + 1e-8)
+        self.sum_moments.update(np.ravel(sums))
+        buffer.rewards += self.bonus * errors / np.sqrt(self.sum_moments.var + 1e-8)
         buffer.compute_returns_and_advantage(self.locals["values"], self.locals["dones"])
         for _ in range(self.model.n_epochs):
-            for rows in torch.randperm(len(arrivals)).split(self.model.batch_size):
+            for rows in torch.randperm(len(reached)).split(self.model.batch_size):
                 self.optimiser.zero_grad()
-                self.errors(arrivals[rows.numpy()]).mean().backward()
+                self.errors(reached[rows.numpy()]).mean().backward()
                 self.optimiser.step()
 
 

@@ -21,6 +21,12 @@ def bench(parser: argparse.ArgumentParser) -> None:
     add("--agent-vary", **VARIED, help="run every agent with each of these values; may be repeated")
     add("--stop-when-solved", action=argparse.BooleanOptionalAction, help="end each run once it is solved")
     add("--times-skyline", type=factor, metavar="F", help="give up at F times the skyline's episodes")
+    add(
+        "--policy",
+        dest="scored",
+        choices=["greedy", "sampled", "better"],
+        help="what is scored (default: greedy)",
+    )
     add("--allow", type=list_of(str), default=[], metavar="MODULE,...", help="what the file may import")
     _running(parser)
 

@@ -34,6 +34,7 @@ def bench(args: Namespace) -> int:
         vary=dict(args.vary),
         agent_vary=dict(args.agent_vary),
         times_skyline=args.times_skyline,
+        policy=args.scored,
     )
     results = cell_results(sweep.cells(), args.out, execution_of(args))
     _name_odd_versions(results)

@@ -31,7 +31,7 @@ def train(args: Namespace) -> int:
         raise ValueError("name an environment, as in `bmdp train BMDP-Lock-v0`; `bmdp list` shows them")
     else:
         task = with_horizon(Task(args.env, dict(args.set), saved.given_horizon(args)))
-        method = with_tuned(Method(args.agent or "decoding", saved.agent_args(args)))
+        method = with_tuned(Method(args.agent or "decoding", saved.agent_args(args)), task)
         setup = Setup(task, method, StateNumbers())
         agent = agent_factory(setup.method, budget)(setup.env(), seed=args.seed)
     check_outputs(args, agent, setup)

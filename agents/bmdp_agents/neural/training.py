@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bmdp_agents.neural import DEVICE
 from bmdp_agents.neural.arrays import LEAK, Affine
 from bmdp_agents.neural.settings import Schedule
 from bmdp_agents.protocols import Array
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 HELD_OUT = 0.2  # the share of the data that decides when to stop, as in HOMER's and PPE's code
 
 rectifier = partial(torch.nn.functional.leaky_relu, negative_slope=LEAK)
@@ -21,7 +21,7 @@ rectifier = partial(torch.nn.functional.leaky_relu, negative_slope=LEAK)
 def tensor(values: Array) -> Tensor:
     """On the device, as int64 if the values are integers and else as float32."""
     dtype = np.int64 if values.dtype.kind == "i" else np.float32
-    return torch.as_tensor(np.ascontiguousarray(values, dtype), device=DEVICE)
+    return torch.as_tensor(np.ascontiguousarray(values, dtype), device=DEVICE.get())
 
 
 def array(values: Tensor) -> Array:
@@ -89,7 +89,7 @@ def fit(
     training, held = order[n_held:], tensor(order[:n_held] if n_held else order)
     optimiser, waited = adam(parameters, schedule.learning_rate), 0
     best = [parameter.detach().clone() for parameter in parameters]
-    lowest = torch.full((len(parameters[0]),), torch.inf, device=DEVICE)
+    lowest = torch.full((len(parameters[0]),), torch.inf, device=DEVICE.get())
     for _ in range(schedule.epochs):
         for batch in tensor(rng.permutation(training)).tensor_split(-(-len(training) // schedule.batch_size)):
             descend(optimiser, losses(batch).sum())

@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bmdp_agents.benchmark import Task, run_one
+from bmdp_agents.benchmark import Method, Task, run_one
+from bmdp_agents.benchmark.catalogue.settings import POLICIES
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("stable_baselines3")
@@ -69,3 +70,97 @@ def test_a_further_call_acts_on_the_first_observation_of_an_episode():
     agent = DeepAgent(gym.make("BMDP-Lock-v0", horizon=3), "DQN").learn(episodes=1).learn(episodes=1)
     buffer = agent.model.replay_buffer
     assert buffer.observations[: buffer.pos, 0, -3:].argmax(axis=1).tolist() == [0, 1, 0, 1]
+
+
+def seen_as(space, horizon):
+    env = gym.make("BMDP-Lock-v0", horizon=3) if horizon else gym.make("FrozenLake-v1")
+    space.seed(0)
+    return gym.wrappers.TransformObservation(env, lambda _: space.sample(), space)
+
+
+def picture(*shape):
+    return gym.spaces.Box(0, 255, shape, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("space", "horizon", "asked", "policy", "convolves"),
+    [
+        (picture(36, 40, 3), False, {}, "CnnPolicy", True),
+        (picture(3, 36, 36), True, {}, "MultiInputPolicy", True),
+        (picture(12, 12), True, {"policy": "CnnPolicy"}, "CnnPolicy", True),
+        (picture(36, 36, 1), True, {"policy": "MlpPolicy"}, "MlpPolicy", False),
+        (picture(7, 7, 3), False, {}, "MlpPolicy", False),
+        (
+            gym.spaces.Dict(eye=picture(36, 36, 3), hand=gym.spaces.Discrete(3)),
+            False,
+            {},
+            "MultiInputPolicy",
+            True,
+        ),
+    ],
+)
+def test_the_policy_follows_from_the_space(space, horizon, asked, policy, convolves):
+    from bmdp_agents.baselines.deep import DeepAgent
+
+    agent = DeepAgent(env := seen_as(space, horizon), "A2C", n_steps=2, **asked).learn(2)
+    assert agent.hyperparameters["policy"] == policy
+    assert any(isinstance(each, torch.nn.Conv2d) for each in agent.model.policy.modules()) == convolves
+    assert agent.predict(space.sample())[0] in env.action_space
+    assert agent.predict(gym.vector.utils.batch_space(space, 5).sample())[0].shape == (5,)
+
+
+def test_a_task_from_elsewhere_gets_the_librarys_defaults_and_a_lock_its_tuned_settings():
+    lake, lock = (run_one(Task(env, checkpoints=1), "ppo", steps=1) for env in ("FrozenLake-v1", LOCK.env))
+    assert (lake.hyperparameters, lake.device) == ({"policy": "MlpPolicy"}, "cpu")
+    assert not lake.settings["method"]["tuned_on"] and "H=4" in lock.settings["method"]["tuned_on"]
+    assert lock.hyperparameters["n_steps"] == lock.settings["method"]["args"]["n_steps"]
+
+
+@pytest.mark.parametrize("name", ["ppo", "homer", "briee", "ppe"])
+def test_a_device_that_is_not_there_is_named(name):
+    with pytest.raises(ValueError, match="device 'cuda:99' is not available"):
+        run_one(LOCK, Method(name, {"device": "cuda:99"}), steps=1)
+
+
+def test_either_policy_can_be_scored_and_neither_disturbs_training():
+    task = Task(LOCK.env, horizon=2, checkpoints=3)
+    greedy, sampled, better = (run_one(task, "a2c", episodes=24, policy=each) for each in POLICIES)
+    assert greedy.regret == sampled.regret == better.regret
+    assert sampled.value == pytest.approx(sampled.uniform_value, abs=0.05) != greedy.value
+    assert better.curve["value"] == np.maximum(greedy.curve["value"], sampled.curve["value"]).tolist()
+
+
+def test_maskable_ppo_takes_no_masked_action_and_recurrent_ppo_carries_its_memory():
+    task = Task("toy-text", {"name": "Taxi", "text": True}, checkpoints=1, horizon=20)
+    masked = run_one(task, Method("ppo-maskable", {"n_steps": 64, "n_epochs": 1}), steps=80, policy="sampled")
+    assert masked.metrics["training return"] == [-20] and masked.value > -21  # a masked pickup costs 10
+
+    from bmdp_agents.baselines.deep import DeepAgent
+
+    agent = DeepAgent(gym.make("FrozenLake-v1"), "RecurrentPPO")
+    _, first = agent.predict(0)
+    carried, restarted = (agent.predict(0, first, start)[1][1][0] for start in (False, True))
+    assert np.array_equal(restarted, first[1][0]) and not np.array_equal(carried, restarted)
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        *((name, {"n_steps": 8}) for name in ("ppo-rnd", "ppo-hash", "ppo-decoded", "ppo-latent")),
+        ("dqn-decoded", {"both": True}),
+    ],
+)
+def test_the_steps_of_all_copies_count(name, args):
+    result = run_one(
+        Task(LOCK.env, horizon=3, checkpoints=1), Method(name, {"copies": 8, **args}), episodes=48
+    )
+    assert (result.episodes, result.steps) == (48, 5 * 24 + 8 * 3) and result.metrics["coverage"][0] > 0.8
+
+
+def test_simhash_pays_less_for_each_return_to_an_observation():
+    from bmdp_agents.baselines.simhash import SimHashAgent
+
+    env = gym.make("BMDP-Lock-v0", horizon=1, reward=1e-9)
+    env = gym.wrappers.TransformObservation(env, np.ones_like, env.observation_space)
+    paid = SimHashAgent(env, bonus=2, n_steps=4, batch_size=4).learn(4).model.rollout_buffer.rewards
+    assert paid.ravel() == pytest.approx(2 / np.sqrt([1, 2, 3, 4]))

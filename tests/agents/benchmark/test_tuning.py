@@ -89,11 +89,20 @@ def test_shipped_settings_are_the_best_on_tuning_seeds_and_are_used(name):
     search, best = shipped["search"], min(shipped["trials"], key=lambda trial: trial["score"] or 1e99)
     assert best["args"].items() <= shipped["args"].items() and min(search["seeds"]) >= 1000
     (cell,) = Sweep(["BMDP-Lock-v0"], [Method(name, {"own": 1}, name)]).cells()
-    assert cell.run.method == Method(name, shipped["args"] | {"own": 1}, name)
+    assert cell.run.method == Method(name, shipped["args"] | {"own": 1}, name, cell.run.method.tuned_on)
+    for other in ("BMDP-Maze-v0", "CartPole-v1", Task("BMDP-Lock-v0", {"emission": "digits"})):
+        assert Sweep([other], [name]).cells()[0].run.method == Method(name)
 
 
 def test_own_arguments_come_before_shipped_ones(tmp_path, monkeypatch):
-    (tmp_path / "tuned").write_text(json.dumps({"args": {"learning_rate": 0.5, "confidence": 0.2}}))
+    (tmp_path / "tuned").write_text(
+        json.dumps(
+            {
+                "args": {"learning_rate": 0.5, "confidence": 0.2},
+                "search": {"tasks": [{"env": "BMDP-Lock-v0", "horizon": 2}]},
+            }
+        )
+    )
     monkeypatch.setitem(TUNED, "oracleq-latent", tmp_path / "tuned")
     result = run_one(SMALL["envs"][0], Method("oracleq-latent", {"confidence": 0.1}), episodes=1)
     assert result.settings["method"]["args"] == {"learning_rate": 0.5, "confidence": 0.1}

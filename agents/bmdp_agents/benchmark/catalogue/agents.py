@@ -21,13 +21,13 @@ class Entry:
     args: dict[str, Any] = field(default_factory=dict)
     true_states: bool = False
     learner: str | None = None  # with one, all arguments but _TABULAR_ARGS go to this learner
-    algorithm: str | None = None  # the Stable-Baselines3 class to which `target` passes arguments on
 
 
 SKYLINE = "latent"
 _TABULAR = "bmdp_agents.tabular:TabularAgent"
 _URL = "bmdp_agents:URLAgent"
 _DEEP = "bmdp_agents.baselines.deep:DeepAgent"
+_DECODED = "bmdp_agents.baselines.decoded:DecodedAgent"
 _TABULAR_ARGS = ("horizon", "discount", "table_size", "max_return")
 _SUPPLIED = ("env", "seed", "spec", "rng")
 
@@ -60,11 +60,21 @@ AGENTS = {
     "oracleq-raw": Entry("OracleQ on a hash of the raw observation", _TABULAR, learner="oracleq"),
     "qlearning-raw": Entry("QLearning on a hash of the raw observation", _TABULAR, learner="qlearning"),
     "random": Entry("the uniform policy", "bmdp_agents.baselines.uniform:RandomAgent"),
-    "ppo": Entry("Stable-Baselines3's PPO, shown the level", _DEEP, {"algorithm": "PPO"}, algorithm="PPO"),
-    "a2c": Entry("Stable-Baselines3's A2C, shown the level", _DEEP, {"algorithm": "A2C"}, algorithm="A2C"),
-    "dqn": Entry("Stable-Baselines3's DQN, shown the level", _DEEP, {"algorithm": "DQN"}, algorithm="DQN"),
-    "ppo-rnd": Entry(
-        "PPO with a random-network-distillation bonus", "bmdp_agents.baselines.rnd:RNDAgent", algorithm="PPO"
+    "ppo": Entry("Stable-Baselines3's PPO", _DEEP, {"algorithm": "PPO"}),
+    "a2c": Entry("Stable-Baselines3's A2C", _DEEP, {"algorithm": "A2C"}),
+    "dqn": Entry("Stable-Baselines3's DQN", _DEEP, {"algorithm": "DQN"}),
+    "ppo-recurrent": Entry("sb3-contrib's RecurrentPPO", _DEEP, {"algorithm": "RecurrentPPO"}),
+    "ppo-maskable": Entry("sb3-contrib's MaskablePPO", _DEEP, {"algorithm": "MaskablePPO"}),
+    "ppo-rnd": Entry("PPO with a random-network-distillation bonus", "bmdp_agents.baselines.rnd:RNDAgent"),
+    "ppo-hash": Entry(
+        "PPO with a count bonus on SimHash codes", "bmdp_agents.baselines.simhash:SimHashAgent"
+    ),
+    "ppo-decoded": Entry("PPO on decoded states, with a count bonus", _DECODED, {"algorithm": "PPO"}),
+    "dqn-decoded": Entry("DQN on decoded states, with a count bonus", _DECODED, {"algorithm": "DQN"}),
+    "ppo-latent": Entry(
+        "the same PPO and bonus on true states",
+        "bmdp_agents.baselines.decoded:on_true_states",
+        true_states=True,
     ),
 }
 
@@ -82,7 +92,7 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
         target = name if callable(name) else load(name, "agent")
         args = check_arguments(target, args, fixed=_SUPPLIED)
         if next(iter(inspect.signature(target).parameters), None) == "policy":  # Stable-Baselines3's order
-            return lambda env, seed: target(**{"policy": "MlpPolicy", **args}, env=env, seed=seed)
+            return partial(_library_model, target, args)
         return partial(target, **args)
     if name not in AGENTS:
         raise unknown("agent", name, AGENTS)
@@ -96,7 +106,15 @@ def agent_factory(method: Method, budget: Budget) -> Callable[..., Any]:
         args["learner"] = partial(LEARNERS[entry.learner], **own)
     target = load(entry.target, "agent")
     args = check_arguments(target, args, fixed=_SUPPLIED)
-    if entry.algorithm and args:
-        own = {key: value for key, value in args.items() if key not in inspect.signature(target).parameters}
-        args |= check_arguments(load(f"stable_baselines3:{entry.algorithm}", "agent"), own, fixed=_SUPPLIED)
     return partial(target, **{**entry.args, **args})
+
+
+def _library_model(kind: Callable[..., Any], args: dict[str, Any], env: Any, seed: int) -> Any:
+    """A Stable-Baselines3 class as it is, but on the CPU and with the policy that suits the space."""
+    from bmdp_agents.baselines.network_view import policy_family
+
+    family, known = policy_family(env.observation_space), getattr(kind, "policy_aliases", ())
+    own = {"policy": next((name for name in known if name.startswith(family)), f"{family}Policy")}
+    if "device" in inspect.signature(kind).parameters:
+        own["device"] = "cpu"
+    return kind(**own | args, env=env, seed=seed)

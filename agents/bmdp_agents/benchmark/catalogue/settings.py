@@ -10,10 +10,12 @@ import numpy as np
 
 from bmdp_agents.arguments import check_fields
 from bmdp_agents.benchmark.run.solved import EVAL_EPISODES
-from bmdp_agents.names import resolve
+from bmdp_agents.names import resolve, unknown
 
 OPAQUE = "opaque object"  # marks a setting of which only the repr could be kept
 MAX_EVALUATION = 1_000_000  # episodes in one evaluation, and evaluations in one run
+
+POLICIES = {"greedy": ["greedy"], "sampled": ["sampled"], "better": ["greedy", "sampled"]}
 
 Metric = str | Callable[[Any, Any], float]  # metric(agent, env), or its module:Name
 
@@ -62,11 +64,13 @@ class Method:
         agent: a name in `AGENTS`, `module:Name`, or such a class or function itself.
         args: its arguments. They override the tuned settings that a name may come with.
         label: its name in reports; by default `agent` and `args`.
+        tuned_on: what some of `args` were tuned on. The benchmark fills it in.
     """
 
     agent: str | Callable[..., Any]
     args: dict[str, Any] = field(default_factory=dict)
     label: str = ""
+    tuned_on: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "label", self.label or default_label(self.agent, self.args))
@@ -129,6 +133,11 @@ class Run:
     times_skyline: float | None = None
     cutoff: int | None = None
     follow_up: float = 1.0
+    policy: str = "greedy"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.policy, str) or self.policy not in POLICIES:
+            raise unknown("policy", self.policy, POLICIES)
 
     @property
     def allowed(self) -> int:
@@ -136,7 +145,7 @@ class Run:
 
     def settings(self) -> dict[str, Any]:
         """The run as plain data, with classes and functions by name."""
-        data = json.loads(json.dumps(asdict(self), default=_plain))
+        data = plain(asdict(self))
         del data["cutoff"]
         return data
 
@@ -156,6 +165,10 @@ def digest(data: Any) -> str:
 def default_label(part: Any, args: dict[str, Any]) -> str:
     name = part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
     return " ".join([name, *(f"{key}={getattr(value, '__name__', value)}" for key, value in args.items())])
+
+
+def plain(data: Any) -> Any:
+    return json.loads(json.dumps(data, default=_plain))
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import bmdp_gym
 from bmdp_agents.benchmark.run.solved import collapses
 
-FORMAT = 2
+FORMAT = 3
 LIBRARIES = (
     "gymnasium",
     "numpy",
@@ -37,14 +37,15 @@ class Result:
         optimal_value, uniform_value, threshold: of the best and the uniform policy, and for solved.
         n_states, stable_after: the agent's attributes of these names.
         solved_at: in the budget's `unit`, and None for a run that was unsolved at its budget.
-        value: the greedy policy's, at the last checkpoint.
+        value: the policy's, at the last checkpoint.
         scored_by: "expected rewards" where ground truth applies, and otherwise "returns".
         curve: a list each of episodes, steps, value and regret, with an entry for each checkpoint.
-        metrics: likewise for decoding "accuracy", state "coverage" and the sweep's own metrics.
+        metrics: likewise for "accuracy", "coverage", "training return" and the sweep's own metrics.
         ari: the adjusted Rand index of the final labels and the true states that training visited.
         clean: the decoder's own verdict on whether it has found the states.
         cpu_seconds: of training, without evaluation.
         peak_memory_mb: of the whole process while the run lasted, libraries included (Linux only).
+        device, hyperparameters: where a deep agent ran, and what it had in place of its library's defaults.
         error: the traceback of a run that failed.
     """
 
@@ -75,6 +76,8 @@ class Result:
     ari: float | None = None
     clean: bool | None = None
     metrics: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
+    device: str | None = None
+    hyperparameters: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def solved(self) -> bool:

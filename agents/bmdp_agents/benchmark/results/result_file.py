@@ -36,7 +36,8 @@ _FORMAT_2 = _FORMAT_1 | {
     "clean": bool | None,
     "metrics": dict[str, list[float | None]],
 }
-FIELDS = {1: _FORMAT_1, 2: _FORMAT_2}
+_FORMAT_3 = _FORMAT_2 | {"device": str | None, "hyperparameters": dict[str, Any]}
+FIELDS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3}
 
 
 def _from_1(data: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def _from_1(data: dict[str, Any]) -> dict[str, Any]:
     return data | known | {"ari": None, "clean": None, "metrics": {}}
 
 
-_MIGRATIONS = {1: _from_1}
+_MIGRATIONS = {1: _from_1, 2: lambda data: data | {"device": None, "hyperparameters": {}}}
 
 
 def current_fields(data: dict[str, Any], version: int) -> dict[str, Any]:

@@ -38,6 +38,8 @@ class Evaluator:
         make_env: makes a new environment at each call.
         true_states: whether the agent is shown true states in place of observations.
         numbers: how the true states of an environment from elsewhere were numbered in training.
+
+    Attributes:
         sampled: whether `predict` gets `deterministic=False`.
     """
 
@@ -47,9 +49,8 @@ class Evaluator:
         *,
         true_states: bool = False,
         numbers: StateNumbers | None = None,
-        sampled: bool = False,
     ) -> None:
-        self._make_env, self._true_states, self._sampled = make_env, true_states, sampled
+        self._make_env, self._true_states, self.sampled = make_env, true_states, False
         self._copies: list[Env] = []
         self.env = make_env()
         self.numbers = numbers or StateNumbers.of(self.env)
@@ -98,7 +99,7 @@ class Evaluator:
             env.close()
 
     def _exact(self, agent: Any, seed: int, needed: float | None = None) -> float | None:
-        if self._tabulated is None or self._sampled:
+        if self._tabulated is None or self.sampled:
             return None
         value = exact_value(self._tabulated, _Asked(agent, sampled=False), seed, needed)
         self.scored_by = "returns" if value is None else "expected rewards"
@@ -115,7 +116,7 @@ class Evaluator:
         Drawing observations is most of the cost, so none is drawn that cannot change the score.
         """
         mdp, emission, rng = truth.core.mdp, truth.core.emission, np.random.default_rng(seed)
-        policy, total, lost = Policy(_Asked(agent, self._sampled), n, truth.core.action_space), 0.0, 0.0
+        policy, total, lost = Policy(_Asked(agent, self.sampled), n, truth.core.action_space), 0.0, 0.0
         states = mdp.sample_initial(n, rng)
         carry = None if self._true_states else emission.initial(n, rng)
         for level, spent in enumerate(self._spent):
@@ -143,7 +144,7 @@ class Evaluator:
         if trained_in is not None:
             freeze_statistics(trained_in, copies)
         taps = [Tap.beneath(env) for env in copies] if self.truth else []
-        asked = _Asked(agent, self._sampled)
+        asked = _Asked(agent, self.sampled)
         episodes, policy = SideBySide(copies, seeds), Policy(asked, len(seeds), self.env.action_space)
         # A wrapper may spend steps of its own, so a block MDP's episode can outlast its horizon.
         spare = FALLBACK_STEP_LIMIT if isinstance(self.env.unwrapped, BlockMDPEnv) else 0

@@ -26,6 +26,7 @@ def run_one(
     steps: int | None = None,
     stop_when_solved: bool = False,
     metrics: dict[str, Metric] | None = None,
+    policy: str = "greedy",
 ) -> Result:
     """Train `agent` on `task`, and evaluate it at each checkpoint. Errors are raised, and nothing is written.
 
@@ -36,6 +37,7 @@ def run_one(
         episodes, steps: the budget; give one.
         stop_when_solved: end the run at the third good checkpoint.
         metrics: functions `metric(agent, env)` by name, whose values are recorded at each checkpoint.
+        policy: what is scored: the "greedy" policy, the "sampled" one, or the "better" at each checkpoint.
 
     Raises:
         ValueError: if a name or an argument is wrong.
@@ -44,8 +46,8 @@ def run_one(
     if budget is None:
         raise ValueError("give a budget: episodes= or steps=")
     task = with_horizon(task if isinstance(task, Task) else Task(task))
-    method = with_tuned(agent if isinstance(agent, Method) else Method(agent))
-    run = Run(task, method, budget, seed, stop_when_solved, dict(metrics or {}))
+    method = with_tuned(agent if isinstance(agent, Method) else Method(agent), task)
+    run = Run(task, method, budget, seed, stop_when_solved, dict(metrics or {}), policy=policy)
     result = blank_result(run)
     _measure(run, result)
     return result

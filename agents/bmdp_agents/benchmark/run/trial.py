@@ -5,15 +5,18 @@ import math
 import time
 from bisect import bisect_right
 from collections.abc import Callable
-from contextlib import closing, suppress
-from functools import singledispatch
+from contextlib import closing, nullcontext, suppress
+from functools import partial, singledispatch
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bmdp_agents.base import Agent
+from bmdp_agents.baselines.generators import GlobalGenerators
 from bmdp_agents.benchmark.catalogue.agents import agent_factory, sees_true_states
-from bmdp_agents.benchmark.catalogue.settings import Budget, Run, Seeds, load
+from bmdp_agents.benchmark.catalogue.settings import POLICIES, Budget, Run, Seeds, load, plain
 from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_true_states
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.run.decoding import DecodingScorer
@@ -30,7 +33,8 @@ from bmdp_agents.diagnostics.playing import step_limit
 from bmdp_agents.diagnostics.states import StateNumbers
 from bmdp_agents.diagnostics.truth import ground_truth
 
-BUILT_IN_METRICS = ("accuracy", "coverage")
+TRAINING_RETURN = "training return"
+BUILT_IN_METRICS = ("accuracy", "coverage", TRAINING_RETURN, "greedy value", "sampled value")
 
 
 def training_env(run: Run, numbers: StateNumbers | None = None) -> Env:
@@ -49,7 +53,13 @@ def learn_within(agent: Any, budget: Budget, env: Env) -> None:
 
 def metric_functions(run: Run) -> dict[str, Callable[[Any, Env], Any]]:
     for name in run.metrics:
-        if name in (*BUILT_IN_METRICS, "solved", "skyline_ratio", *inspect.signature(Result).parameters):
+        if name in (
+            *BUILT_IN_METRICS,
+            "solved",
+            "collapsed",
+            "skyline_ratio",
+            *inspect.signature(Result).parameters,
+        ):
             raise ValueError(f"every run records {name!r} already: give the metric another name")
     return {
         name: metric if callable(metric) else load(metric, "metric") for name, metric in run.metrics.items()
@@ -63,8 +73,16 @@ def play(run: Run, result: Result) -> None:
     evaluator = Evaluator(lambda: make_env(run.task, instance, for_evaluation=True), true_states=true_states)
     with closing(evaluator), training_env(run, evaluator.numbers) as env:
         trial = _Trial(run, env, evaluator, result)
-        with threadpool_limits(1):  # sums then add up in the same order on every machine
+        with (
+            closing(trial.meter),
+            threadpool_limits(1),
+        ):  # sums then add up in the same order on every machine
             trial.train()
+
+
+def _device(agent: Any) -> str | None:
+    device = getattr(agent, "device", None) or getattr(getattr(agent, "decoder", None), "device", None)
+    return None if device is None else str(device)
 
 
 class _Stop(BaseException):
@@ -84,11 +102,26 @@ class _Trial:
         self.evaluation_seconds = 0.0
         self.schedule = checkpoints(run.budget.amount, run.task.checkpoints)
         self.end: float = run.allowed
-        self.meter = Meter(env, run.budget.unit, seeds.env, self._checkpoint, self.truth, evaluator.numbers)
+        self.meter = Meter(
+            env,
+            run.budget.unit,
+            seeds.env,
+            self._checkpoint,
+            self.truth,
+            evaluator.numbers,
+            partial(training_env, run, evaluator.numbers),
+        )
         self.meter.due = self.schedule[0]
         self.decoding = DecodingScorer(evaluator.env, env, evaluator.numbers, seeds.evaluation)
         self.decodes, self.metrics = not sees_true_states(run.method), metric_functions(run)
         self.agent = agent_factory(run.method, run.budget)(self.meter, seed=seeds.agent)
+        self.policies = POLICIES[
+            "greedy" if isinstance(self.agent, Agent) else run.policy
+        ]  # ours never sample
+        result.device, result.hyperparameters = (
+            _device(self.agent),
+            plain(getattr(self.agent, "hyperparameters", {})),
+        )
         result.optimal_value, result.uniform_value = evaluator.optimal_value, evaluator.uniform_value
         result.threshold = run.task.threshold
         if result.threshold is None and result.optimal_value is not None and result.uniform_value is not None:
@@ -115,9 +148,16 @@ class _Trial:
         episodes = max(self.run.task.eval_episodes, EVAL_EPISODES if last else 0)
         needed = result.threshold if self.run.stop_when_solved and not last else None
         seed = int(self.evaluation_seeds.integers(2**31))
-        value = self.evaluator.checkpoint_value(self.agent, episodes, seed, meter, needed)
+        values = {}
+        for policy in self.policies:
+            self.evaluator.sampled = policy == "sampled"
+            with GlobalGenerators(seed).in_use() if self.evaluator.sampled else nullcontext():
+                values[f"{policy} value"] = self.evaluator.checkpoint_value(
+                    self.agent, episodes, seed, meter, needed
+                )
+        value = max(values.values())
         result.scored_by = self.evaluator.scored_by
-        for name, measured in self._measured().items():
+        for name, measured in (self._measured() | (values if len(values) > 1 else {})).items():
             result.metrics.setdefault(name, []).append(measured)
         result.value, result.episodes, result.steps, result.regret = (
             value,
@@ -142,7 +182,9 @@ class _Trial:
         found = {
             "accuracy": self.decoding.accuracy(self.agent, visited) if self.decodes else None,
             "coverage": len(visited) / int(self.truth.reachable[:-1].sum()) if self.truth else None,
+            TRAINING_RETURN: fmean(self.meter.returns) if self.meter.returns else None,
         }
+        self.meter.returns.clear()
         for name, metric in self.metrics.items():
             value = metric(self.agent, self.evaluator.env)
             try:

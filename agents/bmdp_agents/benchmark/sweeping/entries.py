@@ -40,7 +40,7 @@ class AgentEntry:
 
     Args:
         method: the agent.
-        budget, seeds: its own, in place of the task's and the sweep's.
+        budget, seeds, policy: its own, in place of the task's and the sweep's.
         envs: limits it to the tasks with these labels.
         grid: a list of values for each argument to tune. Every combination is tried on the tuning seeds, per
             task and horizon, and the best is reported on the ordinary seeds.
@@ -57,6 +57,7 @@ class AgentEntry:
     tuning_horizon: int | None = None
     per_level: bool = False
     vary: Grid = field(default_factory=dict)
+    policy: str | None = None
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -88,7 +89,8 @@ class Cell:
     tuning_seeds: int
 
     def method(self, chosen: dict[str, Any]) -> Method:
-        return replace(self.run.method, args={**self.run.method.args, **chosen})
+        method = replace(self.run.method, args={**self.run.method.args, **chosen})
+        return method
 
     def runs(self, chosen: dict[str, Any]) -> list[Run]:
         return [
@@ -98,7 +100,13 @@ class Cell:
     def tuning_runs(self, candidate: dict[str, Any]) -> list[Run]:
         if len(self.candidates) == 1:
             return []
-        run = Run(self.tuning_task, self.method(candidate), self.tuning_budget, stop_when_solved=True)
+        run = Run(
+            self.tuning_task,
+            self.method(candidate),
+            self.tuning_budget,
+            stop_when_solved=True,
+            policy=self.run.policy,
+        )
         return [replace(run, seed=FIRST_TUNING_SEED + k) for k in range(self.tuning_seeds)]
 
 

@@ -36,6 +36,7 @@ SWEEP_KEYS = _SHARED | {
     "stop_when_solved": Flag,
     "times_skyline": Number,
     "follow_up": Number,
+    "policy": Text,
     "metrics": Functions,
 }
 ENV_KEYS = _SHARED | {
@@ -54,6 +55,7 @@ AGENT_KEYS = _SHARED | {
     "grid": Grid,
     "tuning_horizon": Count,
     "per_level": Flag,
+    "policy": Text,
     "envs": Names,
     "seeds": Count,
 }

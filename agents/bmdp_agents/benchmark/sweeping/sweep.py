@@ -43,6 +43,7 @@ class Sweep:
         times_skyline: give up a run that is unsolved at this multiple of the episodes that the `latent` agent
             needed with the same seed. That agent is run first, and the budget still bounds both.
         follow_up: with `stop_when_solved`, go on to this multiple of what solving took, to see if it lasts.
+        policy: as in `run_one`.
 
     Raises:
         ValueError: if a value has the wrong type, or a label is unknown or listed twice.
@@ -65,6 +66,7 @@ class Sweep:
         metrics: dict[str, Metric] | None = None,
         times_skyline: float | None = None,
         follow_up: float = 1.0,
+        policy: str = "greedy",
     ) -> None:
         self.times_skyline, self.follow_up = _factor(times_skyline), _factor(follow_up, "follow_up") or 1.0
         seeds, tuning_seeds = whole_number("seeds", seeds), whole_number("tuning_seeds", tuning_seeds)
@@ -78,7 +80,7 @@ class Sweep:
         self.agents = [_agent_entry(agent) for agent in ([agents] if isinstance(agents, str) else agents)]
         self.horizons, self.seeds, self.tuning_seeds = list(horizons), seeds, tuning_seeds
         self.budget = Budget.of(episodes, steps) or DEFAULT_BUDGET
-        self.stop_when_solved, self.description = stop_when_solved, description
+        self.stop_when_solved, self.description, self.policy = stop_when_solved, description, policy
         labels = [entry.task.label for entry in self.envs]
         for kind, names in (("env", labels), ("agent", [a.method.label for a in self.agents])):
             if not names:
@@ -105,6 +107,7 @@ class Sweep:
         vary: Grid | None = None,
         agent_vary: Grid | None = None,
         times_skyline: float | None = None,
+        policy: str | None = None,
     ) -> "Sweep":
         """A copy with these in place of its own. An env or agent named by its label keeps its settings.
 
@@ -141,7 +144,7 @@ class Sweep:
             if name not in own_agents and name not in AGENTS and ":" not in name:
                 raise unknown("agent", name, {**own_agents, **AGENTS})
             agent = own_agents.get(name) or _agent_entry(name)
-            agent = replace(agent, vary={**agent.vary, **(agent_vary or {})})
+            agent = replace(agent, policy=policy or agent.policy, vary={**agent.vary, **(agent_vary or {})})
             if budget is not None:
                 agent = replace(agent, budget=budget, per_level=False)
             other.agents.append(agent if seeds is None else replace(agent, seeds=seeds))
@@ -187,10 +190,11 @@ class Sweep:
             raise ValueError(f"{label!r} is tuned on seeds from {FIRST_TUNING_SEED:,}: report it on others")
         run = Run(
             task,
-            with_tuned(agent.method),
+            with_tuned(agent.method, task),
             agent.budget_on(task, budget),
             self.first_seed,
             metrics=self.metrics,
+            policy=agent.policy or self.policy,
         )
         if not entry.whole_budget:
             factor = None if agent.method.agent == SKYLINE else self.times_skyline

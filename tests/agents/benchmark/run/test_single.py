@@ -9,7 +9,7 @@ from bmdp_gym import BlockMDPEnv, LatentMDP
 from bmdp_gym.planning import optimal_q, policy_value
 
 LOCK = Task("BMDP-Lock-v0", horizon=3)
-DEEP = {"ppo", "a2c", "dqn", "ppo-rnd"}
+DEEP = {name for name in AGENTS if name.startswith(("ppo", "a2c", "dqn"))}
 
 
 class TablePolicy:

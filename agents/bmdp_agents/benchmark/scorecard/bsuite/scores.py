@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from bmdp_agents.benchmark.catalogue.agents import sees_true_states
 from bmdp_agents.benchmark.catalogue.settings import Method
-from bmdp_agents.benchmark.catalogue.spaces import with_tuned
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.store import Store, sole_use
 from bmdp_agents.benchmark.scorecard.bsuite.chart import write_card
@@ -43,7 +42,7 @@ def bsuite_results(
     for method in methods:
         if sees_true_states(method):
             raise ValueError(f"{method.label} needs true states, and bsuite gives none")
-        runs += (own := runs_of(with_tuned(method), chosen, quick))
+        runs += (own := runs_of(method, chosen, quick))
         check(Cell(own[0], 1, [{}], own[0].task, own[0].budget, 1))
     with sole_use(folder := Path(out, RUNS).expanduser()):
         return execution.complete(Store(folder), runs, "runs")
