@@ -3,14 +3,18 @@
 import copy
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from bmdp_agents.arguments import checked_levels, flag
 from bmdp_agents.base import Agent, Horizon
+from bmdp_agents.experience.history import for_learner
+from bmdp_agents.experience.recording import Ending
 from bmdp_agents.experience.trajectories import Trajectories
 from bmdp_agents.learners import FrontierLearner
+from bmdp_agents.memory import Memory
 from bmdp_agents.model.goals import plan_for_rewards, plan_to_goal
 from bmdp_agents.model.learned import LearnedModel
 from bmdp_agents.model.samples import Gallery
@@ -18,6 +22,7 @@ from bmdp_agents.policy import PlannedPolicy
 from bmdp_agents.protocols import Array, LearnerFactory, TabularLearner, Trajectory
 from bmdp_agents.running.collecting import LoggedTask, replay
 from bmdp_agents.running.learner_slot import LearnerSlot
+from bmdp_agents.running.predicting import table_actions, with_memory
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.schema import saved
 
@@ -34,7 +39,10 @@ class DecodingAgent(Agent):
         env: As for `Agent`, like `discount`, `seed` and `env_seed`.
         decoder: A name, `module:Name`, a scikit-learn clusterer or pipeline, or a `DynamicsDecoder`.
         learner: A name, `module:Name`, or a factory `learner(spec, rng)`.
-        horizon: "auto" reads the environment's. With none, the task is stationary and `discount` applies.
+        horizon: "auto" reads the environment's, or else takes the length at which all episodes terminate.
+            With none, the task is stationary and `discount` applies.
+        memory: Whether to split a label by a question about the episode so far, where that pays.
+        action_masks: Whether to heed `info["action_mask"]`, or the environment's `action_masks()`.
         pool_levels: Whether a clusterer is fitted to all levels at once. The default decoder decides itself.
         features: A function, fitted transformer or torch module from a batch of observations to features.
         memory_mb: The bound on kept observations. By default 65,536 of them, in at most 256 MB.
@@ -45,6 +53,7 @@ class DecodingAgent(Agent):
         ValueError: If a name is unknown, a space is not supported, or a number is out of range.
     """
 
+    _infers_horizon = True
     _unsaved = ("_model",)
     _model: LearnedModel | None = None
 
@@ -56,6 +65,8 @@ class DecodingAgent(Agent):
         *,
         horizon: Horizon = "auto",
         discount: float = 0.99,
+        memory: bool = True,
+        action_masks: bool = True,
         pool_levels: bool | None = None,
         features: Any = None,
         memory_mb: float | None = None,
@@ -67,6 +78,7 @@ class DecodingAgent(Agent):
         super().__init__(
             env, horizon=horizon, discount=discount, max_return=max_return, seed=seed, env_seed=env_seed
         )
+        self._shape.masks = flag("action_masks", action_masks)
         if flag("reward_free", reward_free):
             if learner != "auto":
                 raise ValueError(f"reward_free=True works with the default learner only, not {learner!r}")
@@ -79,6 +91,9 @@ class DecodingAgent(Agent):
             pool_levels=pool_levels,
             features=features,
             memory_mb=memory_mb,
+            memory=flag("memory", memory),
+            discount=self.discount,
+            horizon_may_change=self._shape.infers,
             rng=self.rng,
         )
         self.tracker.compact = True
@@ -98,7 +113,8 @@ class DecodingAgent(Agent):
 
         Args:
             trajectories: From `collect`, or made from arrays, a file or a Minari dataset.
-            horizon: "auto" takes that of `trajectories`. With None, the task is stationary.
+            horizon: "auto" takes that of `trajectories`, or else the length at which all terminate.
+                With None, the task is stationary.
             seed: Seeds the agent.
             **options: Any other argument of the constructor.
 
@@ -129,6 +145,11 @@ class DecodingAgent(Agent):
     def decoder(self) -> Any:
         """The agent's own copy of the decoder. The default one has `clean` and `doubt`."""
         return self.tracker.decoder
+
+    @property
+    def memory(self) -> Memory:
+        """The splits of labels by their history. There are none on a block MDP."""
+        return self.tracker.memory
 
     @property
     def n_states(self) -> int:
@@ -187,41 +208,69 @@ class DecodingAgent(Agent):
             ) from None
 
     def _fit(self, data: Trajectories) -> None:
-        tracker, labels = self.tracker, []
-        tracker.fit(replay(data, self._shape))
-        for trajectory in replay(data, self._shape):  # again, as the log may have dropped observations
+        tracker, shape, labels, horizon = self.tracker, self._shape, [], None
+        for actions, terminated in zip(data.actions, map(bool, data.terminated), strict=True):
+            if shape.infers and len(actions):
+                horizon = shape.revise_horizon(len(actions), Ending(terminated, not terminated, False))
+        if horizon:
+            self._set_horizon(horizon)
+        tracker.fit(replay(data, shape))
+        for trajectory in replay(data, shape):  # again, as the log may have dropped observations
             rows = trajectory.observations
             labels.append(tracker.decode(rows, np.arange(len(rows)) * bool(self.horizon)))
             self._gallery.add(rows, tracker, self._reader)
             if self.horizon:
                 self._levels.add(rows[:-1])
-        tracker.log.set_labels(np.concatenate(labels))
+        tracker.set_labels(np.concatenate(labels))
         self._unrewarded = len(labels) if data.rewards is None else 0
         self._progress.episodes, self._progress.timesteps = len(data), data.n_steps
         self._rebuild()
 
     def _rebuild(self) -> None:
-        spec = self._spec(round(SPARE_STATES * self.tracker.n_labels))
+        spec = self._spec(round(SPARE_STATES * self.tracker.state_limit))
         self._slot.rebuild(spec, self.tracker.episodes(first=self._unrewarded))
 
-    def _act(self, observation: Array, level: int, copy: int) -> int:
-        return self._slot.act(level, self.tracker.label(observation, level))
+    def _require_room(self, horizon: int) -> None:
+        log = self.tracker.log
+        log.capacity_for(log.observations[:1].nbytes or self._reader.row_bytes, horizon)
+        self._slot.require_room(replace(self._slot.spec, horizon=horizon))
+
+    def _horizon_changed(self) -> None:
+        self._model = self._logged_plan = None
+        self.tracker.set_horizon(self.horizon)
+        self._gallery.levels = [0 * levels for levels in self._gallery.levels]
+        self._rebuild()
+
+    def _act(self, observation: Array, level: int, copy: int, mask: Array | None = None) -> int:
+        tracker = self.tracker
+        state = tracker.label(observation, level)
+        if tracker.memory.splits:
+            state = tracker.remember(self._progress.running[copy], state)
+        return self._slot.act(level, state, mask)
 
     def _update(self, trajectory: Trajectory, copy: int) -> None:
         slot, tracker = self._slot, self.tracker
         self._model = self._logged_plan = None
-        relabelled = tracker.add(trajectory)
+        changed = tracker.add(trajectory, self._progress.running[copy])
         self._gallery.add(trajectory.observations, tracker, self._reader)
-        outgrown = tracker.n_labels > slot.spec.n_states and not slot.grows
-        if outgrown or (relabelled and not slot.relearns):
+        outgrown = (
+            not slot.grows and max(tracker.state_limit - 1, tracker.latest.states.max()) >= slot.spec.n_states
+        )
+        if outgrown or (changed and not slot.relearns):
             self._rebuild()
             return
-        slot.update(tracker.latest())
-        if relabelled:
+        for segment in for_learner(tracker.latest, self.horizon):
+            slot.update(segment)
+        if changed:
             slot.relearn(tracker.episodes(gaps=True, first=self._unrewarded))
 
-    def _greedy(self, observations: Array, levels: Array) -> Array:
-        states = self.tracker.decode(observations, levels)
-        if self._logged_plan is not None:
-            return self._logged_plan[levels, states]
-        return self._slot.greedy_actions(levels, states)
+    def _policy(
+        self, rows: Array, levels: Array, masks: Array | None, memories: Array
+    ) -> tuple[Array, Array | None]:
+        plan = self._logged_plan
+        choose = self._slot.greedy_actions if plan is None else functools.partial(table_actions, plan)
+        return with_memory(self.memory, choose, levels, self.tracker.decode(rows, levels), masks, memories)
+
+    def _visits_by_level(self, rows: Array) -> Array:
+        levels = np.arange(len(rows))
+        return self.tracker.log.visits(levels, self.tracker.decode(rows, levels))

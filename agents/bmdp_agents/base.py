@@ -1,6 +1,7 @@
 """What all agents share: `learn`, `predict`, `save` and `load`, in the manner of Stable-Baselines3."""
 
 import math
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from numbers import Real
@@ -10,10 +11,11 @@ import numpy as np
 
 from bmdp_agents import saving
 from bmdp_agents.arguments import finite_number, flag, optional_number
-from bmdp_agents.experience.levels import LevelReader, LevelTable, carried_levels
+from bmdp_agents.experience.levels import LevelReader, LevelTable
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
 from bmdp_agents.running.collector import Goal, Player, Progress
 from bmdp_agents.running.envs import EnvShape, as_env
+from bmdp_agents.running.predicting import PASS_STATE, allowed, unpack
 from bmdp_agents.running.reporting import LogWriter, ProgressBar
 from bmdp_agents.running.stepping import make_collector
 from bmdp_agents.saving.archive import File
@@ -25,7 +27,11 @@ from bmdp_agents.schema import saved
 Horizon = int | Literal["auto"] | None
 
 
-@saved("agent", "horizon n_actions discount seed env_seed max_return rng _shape _reader _levels _progress")
+@saved(
+    "agent",
+    "horizon n_actions discount seed env_seed max_return rng _shape _reader _levels _progress",
+    optional="_stationary_discount",
+)
 class Agent(SB3Model):
     """Plays an environment and keeps count. A subclass fills in `_act`, `_update` and `_greedy`.
 
@@ -43,6 +49,7 @@ class Agent(SB3Model):
     """
 
     _keeps_discrete = False  # True: a Discrete observation arrives as [integer], not one-hot
+    _infers_horizon = False  # True: it has `_horizon_changed` and `_require_room`
     _unsaved: tuple[str, ...] = ("env", "_logger", "_logs", "_vec_env")
     env: Any = None
     max_return: float | None
@@ -58,12 +65,13 @@ class Agent(SB3Model):
         env_seed: int | None = None,
     ) -> None:
         self.env = as_env(env)
-        self._shape = EnvShape(self.env, horizon, self._keeps_discrete)
+        self._shape = EnvShape(self.env, horizon, self._keeps_discrete, self._infers_horizon)
         self._reader = self._shape.reader
         self.horizon, self.n_actions = self._shape.horizon, self._shape.n_actions
         if not isinstance(discount, Real) or not (0 < discount < 1 or (self.horizon and discount == 1)):
             raise ValueError(f"discount must be above 0 and, with no horizon, below 1, not {discount!r}")
         self.discount: float = 1.0 if self.horizon else float(discount)
+        self._stationary_discount = self.discount
         self.max_return = None if max_return is None else finite_number("max_return", max_return)
         self.seed = optional_number("seed", seed)
         own_seeds, env_seeds, level_seeds = np.random.SeedSequence(self.seed).spawn(3)
@@ -72,9 +80,7 @@ class Agent(SB3Model):
         self.env_seed = int(env_seeds.generate_state(1)[0]) if env_seed is None else env_seed
         # Hashed, so that neighbouring values of env_seed share no episodes.
         self._progress = Progress(int(np.random.SeedSequence(self.env_seed).generate_state(1)[0]))
-        self._levels: LevelReader | LevelTable = LevelTable()
-        if self.horizon and not self._reader.n_discrete:
-            self._levels = LevelReader(self.horizon, np.random.default_rng(level_seeds))
+        self._start_reading_levels(level_seeds)
 
     def __repr__(self) -> str:
         sizes = f"n_actions={self.n_actions}, horizon={self.horizon}"
@@ -125,7 +131,7 @@ class Agent(SB3Model):
             math.inf if episodes is None else self.num_episodes + episodes,
             on_update=on_update,
         )
-        player = Player(self._act, self._learn_from, self._finished)
+        player = Player(self._act, self._learn_from, self._finished, self._set_horizon)
         collector = make_collector(self.env, self._shape, player, self._progress, goal)
         with goal.interrupt, ExitStack() as stack:
             stack.callback(goal.drop_listeners)
@@ -141,33 +147,43 @@ class Agent(SB3Model):
         return self
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[Any, tuple[Array] | None]:
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, tuple[Array, ...] | None]:
         """The greedy action for one observation or a batch, and the `state` to pass with the next.
 
         Args:
             observation: As the environment gives it, or a batch of n.
-            state: What the last call returned, which is `(levels [n],)`.
-            episode_start: Sets a copy's level back to 0. With neither this nor `state`, the level is read
-                from the observation.
+            state: What the last call returned: `(levels [n],)`, with what each copy remembers as a second
+                entry once memory has split a label. It is None while neither is needed.
+            episode_start: Starts a copy's level and memory afresh. With neither this nor `state`, the level
+                is read from the observation.
             deterministic: Has no effect, since the policy is always greedy.
+            action_masks: True for each allowed action, for one observation or for each of the batch.
 
         Raises:
-            ValueError: If the action depends on a level that is neither given nor readable.
+            ValueError: If the action depends on a level or a history that is neither given nor readable.
         """
         rows, batched = self._reader.read_many(observation)
-        if self.horizon is None:
-            actions, state = self._greedy(rows, np.zeros(len(rows), np.int64)), None
-        else:
-            levels = carried_levels(state, episode_start, len(rows), self.horizon)
-            unknown = levels == NONE
-            if unknown.any():
+        masks = None if action_masks is None else self._shape.actions.masks(action_masks, len(rows))
+        levels, memories = unpack(state, episode_start, len(rows), self.horizon)
+        at = np.zeros(len(rows), np.int64)
+        if self.horizon:
+            if (unknown := levels == NONE).any():
                 levels[unknown] = 0 if self.horizon == 1 else self._levels.read(rows[unknown])
-                for row in rows[levels == NONE]:
-                    self._require_no_level(row, self.horizon)
-            actions = self._greedy(rows, np.maximum(levels, 0))
-            state = (np.where(levels == NONE, NONE, levels + 1),)
+            memories[levels == 0, 0] = NONE
+            at[:] = levels
+            for copy in np.flatnonzero(levels == NONE).tolist():
+                same = np.full(self.horizon, copy)
+                at[copy] = self._any_level(rows[same], None if masks is None else masks[same], memories[same])
+        actions, remembered = self._policy(rows, at, masks, memories)
         actions = self._shape.actions.many_to_env(actions)
+        carried = (np.where(levels == NONE, NONE, levels + bool(self.horizon)),)
+        state = (*carried, remembered) if remembered is not None else carried if self.horizon else None
         return (actions if batched else actions[0]), state
 
     def set_env(self, env: Any) -> None:
@@ -211,14 +227,57 @@ class Agent(SB3Model):
         agent._loaded(**parts)
         return agent
 
-    def _require_no_level(self, row: Array, horizon: int) -> None:
-        actions = np.asarray(self._greedy(np.tile(row, (horizon, 1)), np.arange(horizon)))
-        if (actions != actions[0]).any():
-            raise ValueError(
-                "The best action depends on the level, which the agent cannot read from this observation. "
-                "Pass `state` and `episode_start`: action, state = agent.predict(obs, state, episode_start), "
-                "with episode_start=True on the first step of each episode."
-            )
+    def _any_level(self, rows: Array, masks: Array | None, memories: Array) -> int:
+        """A level to act at, for an observation that does not show its own. The arguments hold it H times."""
+        actions = self._policy(rows, np.arange(len(rows)), masks, memories)[0]
+        if (actions == actions[0]).all():
+            return 0
+        message = "The best action depends on the level, which the agent cannot read from this observation. "
+        if not self._shape.infers:
+            raise ValueError(message + PASS_STATE)
+        # The user gave no horizon, and so had no reason to pass a level.
+        visits = self._visits_by_level(rows)
+        votes = np.bincount(actions, visits)
+        if np.count_nonzero(votes) != 1:
+            warnings.warn(f"{message}It takes the usual one. {PASS_STATE}", stacklevel=3)
+        return int(np.where(actions == votes.argmax(), visits, -1).argmax())
+
+    def _visits_by_level(self, rows: Array) -> Array:
+        """How often the state of an observation, which `rows` holds H times, has come up at each level."""
+        return np.ones(len(rows))
+
+    def _policy(
+        self, rows: Array, levels: Array, masks: Array | None, memories: Array
+    ) -> tuple[Array, Array | None]:
+        """The greedy actions [n] that the masks allow, and the memories that follow, if any are kept."""
+        return allowed(np.asarray(self._greedy(rows, levels)), masks), None
+
+    def _start_reading_levels(self, seeds: Any) -> None:
+        self._levels: LevelReader | LevelTable = LevelTable()
+        if self.horizon and not self._reader.n_discrete:
+            self._levels = LevelReader(self.horizon, np.random.default_rng(seeds))
+
+    def _set_horizon(self, horizon: int | None) -> None:
+        """Adopt the horizon that the episodes imply, unless there is no room for it, or withdraw it."""
+        if horizon:
+            try:
+                self._shape.require_room(horizon)
+                self._require_room(horizon)
+            except ValueError as error:
+                self._shape.infers = False
+                message = f"All episodes have had {horizon:,} steps, yet rewards stay discounted. {error}"
+                warnings.warn(message, stacklevel=2)
+                return
+        self.horizon = self._shape.horizon = horizon
+        self.discount = 1.0 if horizon else self._stationary_discount
+        self._start_reading_levels(self.env_seed)
+        self._horizon_changed()
+
+    def _require_room(self, horizon: int) -> None:
+        """Raise `ValueError` if what the agent keeps would not fit with this horizon."""
+
+    def _horizon_changed(self) -> None:
+        """Learn the past again, under the present `horizon`."""
 
     def _act(self, observation: Array, level: int, copy: int) -> int:
         """The action to explore with, counted from 0. `copy` is the index in a vector environment."""
@@ -243,6 +302,6 @@ class Agent(SB3Model):
         return TabularSpec(n_states, self.n_actions, self.horizon, self.discount, max_return=self.max_return)
 
     def _learn_from(self, trajectory: Trajectory, copy: int) -> None:
-        if self.horizon:
+        if self.horizon and not trajectory.start:
             self._levels.add(trajectory.observations[:-1])
         self._update(trajectory, copy)

@@ -35,7 +35,7 @@ class TabularSpec:
     max_return: float | None = None
 
 
-@saved("episode", optional="masks")
+@saved("episode", optional="masks start")
 @dataclass(frozen=True)
 class Episode:
     """An episode on integer states or, on a stationary task, a short segment of one.
@@ -45,7 +45,9 @@ class Episode:
         actions: [T], counted from 0.
         rewards: [T].
         terminated: Whether nothing more could have been earned, which a time limit does not imply.
-        masks: [T + 1, actions], true where an action was allowed. None if all always were.
+        masks: [T + 1, actions], true where an action was allowed. None if all always were. The last row is
+            all false where it is not known.
+        start: How many steps of the episode came before this segment.
     """
 
     states: Array
@@ -53,9 +55,10 @@ class Episode:
     rewards: Array
     terminated: bool
     masks: Array | None = None
+    start: int = 0
 
 
-@saved("trajectory", optional="masks")
+@saved("trajectory", optional="masks start")
 @dataclass(frozen=True)
 class Trajectory:
     """An `Episode` before decoding. With a horizon, row t is at level t; without, all are at level 0.
@@ -64,7 +67,7 @@ class Trajectory:
         observations: [T + 1, features].
         actions: [T], counted from 0.
         rewards: [T].
-        terminated: As in `Episode`, like `masks`.
+        terminated: As in `Episode`, like `masks` and `start`.
     """
 
     observations: Array
@@ -72,9 +75,10 @@ class Trajectory:
     rewards: Array
     terminated: bool
     masks: Array | None = None
+    start: int = 0
 
 
-@saved("experience")
+@saved("experience", optional="history_tested history_doubt")
 @dataclass(frozen=True)
 class Experience:
     """The observations that an agent has kept, one a row, with what happened around each.
@@ -87,6 +91,8 @@ class Experience:
         successors: [n], the row that came next; NONE if there is none, or it was not kept.
         labels: [n], the row's label so far, to start from; NONE if it has none.
         shape: The shape that a row had as a picture, when it was one.
+        history_tested: Whether memory tests what the episode so far tells, so that the decoder need not.
+        history_doubt: What that test found, if history matters and no split captures it.
     """
 
     observations: Array
@@ -96,6 +102,8 @@ class Experience:
     successors: Array
     labels: Array
     shape: tuple[int, ...] | None = None
+    history_tested: bool = False
+    history_doubt: str | None = None
 
 
 @runtime_checkable
@@ -197,6 +205,7 @@ class JudgingDecoder(DynamicsDecoder, Protocol):
 
     clean: bool  # whether the labels behave as the states of a block MDP do; sweeps record it
     doubt: str | None  # if not, why; messages quote it
+    undecided: bool  # true while `doubt` only says that there are too few steps to tell; nothing warns then
 
     def recognises(self, observations: Array, levels: Array) -> Array:
         """Which observations [n, features] at levels [n] match a known state. `plan` asks this of a goal."""

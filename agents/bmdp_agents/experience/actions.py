@@ -1,5 +1,6 @@
 """Numbers the actions of a finite space from 0, as learners count them."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,13 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
 MAX_COMBINATIONS = 4096  # twelve switches; a tabular learner tries every combination in every state
+
+
+def next_allowed(action: int, mask: Array | None) -> int:
+    """The action itself or, if it is masked, the next one that is not, counting round."""
+    while mask is not None and not mask[action]:
+        action = (action + 1) % len(mask)
+    return action
 
 
 @saved("actions")
@@ -78,6 +86,39 @@ class Actions:
             return indices + self.start[0]
         entries = np.stack(np.unravel_index(indices, self.sizes), axis=-1) + self.start
         return entries.reshape(len(indices), *self.shape).astype(self.dtype)
+
+    def mask(self, given: Any) -> Array | None:
+        """The allowed indices [n] by an environment's mask, or None if it allows all actions or none.
+
+        Where an action has several entries, the mask may list the values of each entry in turn.
+
+        Raises:
+            ValueError: If the mask does not fit the space.
+        """
+        if given is None:
+            return None
+        parts = given if isinstance(given, tuple) and self.shape else [given]
+        flat = np.concatenate([np.ravel(part) for part in parts])
+        if flat.dtype.kind not in "biuf" or len(flat) not in (sum(self.sizes), self.n) or (flat < 0).any():
+            raise ValueError(
+                f"An action mask must hold a 0 or 1 for each of the {sum(self.sizes)} choices in {self}, not "
+                f"{given!r:.80}. To ignore an environment's masks, pass action_masks=False."
+            )
+        allowed = flat != 0
+        if len(self.sizes) > 1 and len(flat) == sum(self.sizes):
+            entries = np.split(allowed, np.cumsum(self.sizes[:-1]))
+            allowed = functools.reduce(np.logical_and.outer, entries).ravel()
+        return allowed if 0 < np.count_nonzero(allowed) < len(allowed) else None
+
+    def masks(self, given: Any, n: int) -> Array:
+        """The allowed indices [n, actions] by one mask for all n copies, or by a mask for each."""
+        several = not (isinstance(given, tuple) and self.shape) and np.ndim(given) > 1
+        found = [self.mask(each) for each in (given if several else [given])]
+        if len(found) not in (1, n):
+            raise ValueError(f"action_masks has {len(found)} masks for {n} observations")
+        return np.broadcast_to(
+            [np.ones(self.n, bool) if each is None else each for each in found], (n, self.n)
+        )
 
     def index(self, action: Any) -> int:
         """The index of one action. Raises `ValueError` if it is not in the space."""

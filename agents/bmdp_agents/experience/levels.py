@@ -1,7 +1,6 @@
 """Learns to read the level from an observation, for `predict` calls that do not carry it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,12 +9,11 @@ from bmdp_agents.schema import saved
 
 SAMPLE_BYTES = 32 * 2**20  # 32 episodes of 500 levels with 512 features
 SAMPLE_EPISODES = 128  # plenty for a mean per level
-LARGEST_EPISODE_BYTES = 128 * 2**20  # larger ones are not kept, since a fit to them would not be feasible
-LEAST_EPISODES = 4  # kept even where they pass SAMPLE_BYTES: one held out, three to fit
+LEAST_EPISODES = 4  # one held out, three to fit; wider observations are folded until these fit
 REQUIRED_ACCURACY = 0.999  # on held-out episodes; below it the level counts as not shown
 LEAST_SPREAD = 1e-3  # of a feature within a level, as a share of its whole spread; keeps exact codes finite
 LEAST_RIDGE = 0.05  # added to the correlations, whose small eigenvalues are mostly sampling error
-STRANGE = 4.0  # times the largest squared distance seen in fitting: perhaps a level that was never reached
+OUTLYING = 4.0  # times the largest squared distance seen in fitting: perhaps a level that was never reached
 
 
 @dataclass(frozen=True)
@@ -79,14 +77,12 @@ class LevelReader:
 
     def add(self, observations: Array) -> None:
         """Note the observations [T, features] on which an episode's actions were chosen."""
-        if observations.nbytes > LARGEST_EPISODE_BYTES:
-            return
         self.episodes += 1
         room = SAMPLE_BYTES // (self.horizon * observations[0].nbytes)
         if len(self.sample) < min(max(room, LEAST_EPISODES), SAMPLE_EPISODES):
-            self.sample.append(observations.copy())
+            self.sample.append(self._folded(observations).copy())
         elif (slot := int(self.rng.random() * self.episodes)) < len(self.sample):
-            self.sample[slot] = observations.copy()
+            self.sample[slot] = self._folded(observations).copy()
         else:
             return
         self.fitted = None
@@ -98,13 +94,24 @@ class LevelReader:
         discriminant, reach = self.fitted
         if discriminant is None:
             return np.full(len(rows), NONE)
-        levels, distances = discriminant.nearest(rows)
+        levels, distances = discriminant.nearest(self._folded(rows))
         return np.where(distances <= reach, levels, NONE)
+
+    def _folded(self, rows: Array) -> Array:
+        """Rows that are too wide to keep, with columns added together. What shows the level still does."""
+        room = SAMPLE_BYTES // (LEAST_EPISODES * self.horizon)
+        if rows[:1].nbytes <= room:
+            return rows
+        folded = np.zeros((len(rows), width := max(1, room // 4)), np.float32)
+        for first in range(0, rows.shape[1], width):
+            columns = rows[:, first : first + width]
+            folded[:, : columns.shape[1]] += columns
+        return folded
 
     def _fit(self) -> tuple[Discriminant | None, float]:
         if len(self.sample) < 2:
             return None, 0.0
-        rows = np.concatenate(self.sample)
+        rows = np.concatenate([self._folded(episode) for episode in self.sample])
         levels = np.concatenate([np.arange(len(episode)) for episode in self.sample])
         held_out = np.cumsum(levels == 0) % LEAST_EPISODES == 1
         trial = Discriminant.fit(rows[~held_out], levels[~held_out])
@@ -116,7 +123,7 @@ class LevelReader:
         if np.mean(discriminant.nearest(rows)[0] == levels) < REQUIRED_ACCURACY:
             return None, 0.0  # the few held-out episodes were lucky
         all_seen = len(discriminant.levels) == self.horizon
-        return discriminant, np.inf if all_seen else STRANGE * (1 + float(distances.max()))
+        return discriminant, np.inf if all_seen else OUTLYING * (1 + float(distances.max()))
 
 
 @saved("level-table", "levels confirmed")
@@ -141,20 +148,3 @@ class LevelTable:
         """The level of each row, or NONE where it cannot be told."""
         known = self.levels if self.levels and self.confirmed else {}
         return np.array([known.get(state, NONE) for state in rows[:, 0].tolist()], np.int64)
-
-
-def carried_levels(state: Any, episode_start: Any, n: int, horizon: int) -> Array:
-    """The level of each of n copies as far as `predict`'s arguments tell it, else NONE."""
-    levels = np.full(n, NONE)
-    if state is not None:
-        carried = np.ravel(state)
-        if carried.dtype.kind not in "iu" or len(carried) not in (1, n) or (carried < NONE).any():
-            raise ValueError(f"state must be what predict returned for these {n} copies, not {state!r:.80}")
-        levels[:] = carried
-    if episode_start is None:
-        levels[levels >= horizon] = NONE  # a new episode must have begun, but nobody said when
-        return levels
-    starts = np.ravel(episode_start).astype(bool)
-    if len(starts) not in (1, n):
-        raise ValueError(f"episode_start has {len(starts)} entries for {n} observations")
-    return np.where(starts, 0, np.minimum(levels, horizon - 1))

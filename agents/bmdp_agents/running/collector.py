@@ -10,10 +10,10 @@ from operator import index
 from typing import Any
 
 from bmdp_agents.experience.recording import Ending, Recording
-from bmdp_agents.protocols import Array, Trajectory
-from bmdp_agents.running.envs import EnvShape
+from bmdp_agents.protocols import Trajectory
+from bmdp_agents.running.envs import EnvShape, mask_method
 from bmdp_agents.running.interrupts import DeferredInterrupt
-from bmdp_agents.running.snapshot import Snapshot
+from bmdp_agents.running.use_watch import UseWatch
 from bmdp_agents.schema import saved
 
 MAX_EPISODE_STEPS = 100_000  # where learn(episodes=) gives up on an episode that does not end
@@ -28,9 +28,10 @@ StepListener = Callable[[Any, Any, Any, Any, Any], bool]
 class Player:
     """Whom episodes are collected for. `copy` is the index in a vector environment, and else 0."""
 
-    act: Callable[[Array, int, int], int]  # (observation, level, copy) -> an action, counted from 0
+    act: Callable[..., int]  # (observation, level, copy), and a mask if there is one -> an action from 0
     learn: Callable[[Trajectory, int], None]  # (an episode or a segment of one, copy)
     finished: Callable[[], bool] = lambda: False  # asked at least after each `learn`
+    set_horizon: Callable[[int | None], None] = lambda horizon: None  # told of one inferred, or withdrawn
 
 
 @saved("progress")
@@ -43,9 +44,9 @@ class Progress:
     timesteps: int = 0
     running: dict[int, Recording] = field(default_factory=dict)  # by copy
     recent: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=RECENT_EPISODES))
-    left_as: Snapshot | None = None  # the environment, when a collection last stopped in mid-episode
+    watch: UseWatch | None = None  # on the environment, since a collection stopped in mid-episode
 
-    _unsaved = ("left_as", "began", "ended_at")
+    _unsaved = ("watch", "began", "ended_at")
 
     def __post_init__(self) -> None:
         self.began = time.monotonic()
@@ -82,42 +83,52 @@ class Goal:
 
 
 class Collector:
-    """One collection. It goes on in mid-episode if nobody has used the environment since the last one.
+    """One collection. It goes on in mid-episode unless the environment was reset or stepped since the last.
 
     Subclasses only reset and step their kind of environment; `stepping.make_collector` picks one.
     """
 
-    _early: tuple[Any, Snapshot] | None = None  # what `_reset_early` saw, and how it left the environment
+    _early: tuple[Any, Any, UseWatch] | None = None  # the observations and masks of `_reset_early`
 
     def __init__(self, env: Any, shape: EnvShape, player: Player, progress: Progress, goal: Goal) -> None:
         self.env, self.shape, self.player, self.progress, self.goal = env, shape, player, progress, goal
+        self._ask_masks = mask_method(env) if shape.masks else None
 
     def run(self) -> None:
         """Play until the goal is reached, the player has finished, or a listener or Ctrl-C says to stop."""
         progress, goal, finished = self.progress, self.goal, self.player.finished
-        left_as, progress.left_as = progress.left_as, None  # stays None if anything below raises
-        if progress.running and not (left_as and left_as.matches(self.env)):
+        watch, progress.watch = progress.watch, None  # stays None if a step raises
+        if progress.running and not (watch and watch.unused(self.env)):
             self.abandon_episodes()
         while progress.timesteps < goal.timesteps and progress.episodes < goal.episodes:
-            if goal.interrupt.pending or finished():
+            if goal.interrupt.pending:  # its handler may stop the run, or use the environment
+                watch = progress.watch = UseWatch(self.env)
+                goal.interrupt.deliver()
+                progress.watch = None
+                if not watch.unused(self.env):
+                    self.abandon_episodes()
+            if finished():
                 break
             if not progress.running:  # a seeded reset lets a saved run resume exactly
                 self._reset()
             if not self._step():
                 break
+        self._early = None
         if progress.running:
-            progress.left_as = Snapshot(self.env)
+            progress.watch = UseWatch(self.env)
 
     def abandon_episodes(self) -> None:
         """Learn from the steps of episodes that cannot go on, as if a time limit had cut them."""
         running = self.progress.running
-        for copy in list(running):
-            recording = running.pop(copy)
-            if recording.rewards:
-                self.player.learn(recording.take(terminated=False), copy)
+        for copy, recording in list(running.items()):
+            try:
+                if recording.rewards:
+                    self.player.learn(recording.take(terminated=False), copy)
+            finally:
+                del running[copy]
 
-    def _reset_env(self, seed: int) -> Any:
-        """Reset every copy, and return what they show."""
+    def _reset_env(self, seed: int) -> tuple[Any, Any]:
+        """Reset every copy, and return what they show and what they allow."""
         raise NotImplementedError
 
     def _reset(self) -> None:
@@ -131,33 +142,53 @@ class Collector:
     def _reset_early(self) -> Any:
         """The next episode's first observations, for a listener. The seed is not yet used up, so a run that
         stops here goes on as it would have."""
-        observations = self._reset_env(self.progress.reset_seed % 2**31)
-        self._early = deepcopy(observations), Snapshot(self.env)
+        observations, masks = self._reset_env(self.progress.reset_seed % 2**31)
+        self._early = deepcopy(observations), masks, UseWatch(self.env)
         return observations
 
-    def _first_observations(self, copies: int) -> Any:
+    def _first_observations(self, copies: int) -> tuple[Any, Any]:
         early, self._early = self._early, None
         seed = self.progress.reset_seed % 2**31
         self.progress.reset_seed += copies
-        return early[0] if early and early[1].matches(self.env) else self._reset_env(seed)
+        return early[:2] if early and early[2].unused(self.env) else self._reset_env(seed)
 
     def _hand_over(self, copy: int, ending: Ending) -> bool:
         """Give the player what a copy has completed. Returns whether the episode is over."""
-        progress = self.progress
-        recording = progress.running[copy]
+        progress, shape = self.progress, self.shape
+        recording, horizon = progress.running[copy], shape.horizon
+        if shape.infers:
+            horizon = self._implied_horizon(recording, ending)
+            if shape.horizon and not horizon:
+                self.player.set_horizon(None)
+                ending = ending._replace(at_horizon=False)
+        over = ending.over
         trajectory = recording.take(ending.terminal)
-        if ending.over:
-            del progress.running[copy]
-            progress.end_episode(recording.total_reward, recording.steps)
-        self.player.learn(trajectory, copy)
+        try:
+            if over:
+                progress.end_episode(recording.total_reward, recording.steps)
+            self.player.learn(trajectory, copy)
+        finally:
+            if over:
+                del progress.running[copy]
+        if horizon != shape.horizon:
+            self.player.set_horizon(horizon)
         for listener in self.goal.on_update:
             listener()
-        if not ending.over and recording.steps >= MAX_EPISODE_STEPS and self.goal.timesteps == math.inf:
+        if not over and recording.steps >= MAX_EPISODE_STEPS and self.goal.timesteps == math.inf:
             raise RuntimeError(
                 f"An episode has not ended after {MAX_EPISODE_STEPS:,} steps, so learn(episodes=) may never "
                 "return. Use learn(total_timesteps=), or wrap the environment in TimeLimit."
             )
-        return ending.over
+        return over
+
+    def _implied_horizon(self, recording: Recording, ending: Ending) -> int | None:
+        shape = self.shape
+        horizon = shape.revise_horizon(recording.steps, ending)
+        if horizon != shape.horizon:  # other copies may have gone further already
+            for other in self.progress.running.values():
+                if other is not recording and horizon:
+                    horizon = shape.revise_horizon(other.steps, Ending(False, False, False))
+        return horizon
 
 
 def checked_action(action: Any, n_actions: int) -> int:

@@ -1,6 +1,8 @@
 """One view of Gymnasium's environments, its vector environments and Stable-Baselines3's."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -8,10 +10,12 @@ import gymnasium as gym
 from bmdp_agents.arguments import optional_number
 from bmdp_agents.experience.actions import Actions
 from bmdp_agents.experience.observations import ObservationReader
+from bmdp_agents.experience.recording import Ending
 from bmdp_agents.schema import saved
 
 MAX_HORIZON = 100_000  # learners keep a table per level
 MAX_EPISODE_MB = 512  # of observations; an episode is held whole, and copied once when it ends
+AGREEING_EPISODES = 3  # that must terminate at one length before it is taken for the horizon
 
 
 def is_sb3_vector(env: Any) -> bool:
@@ -36,7 +40,7 @@ def as_env(env: Any) -> Any:
     return env
 
 
-@saved("env-shape", "reader actions n_actions horizon follows_env")
+@saved("env-shape", "reader actions n_actions horizon follows_env", optional="infers masks _length _agreeing")
 class EnvShape:
     """The spaces and horizon that something was built for, in a form that can be saved.
 
@@ -44,24 +48,44 @@ class EnvShape:
         env: A single or vector environment.
         horizon: A number, None, or "auto" for the environment's.
         keep_discrete: As for `ObservationReader`.
+        infers: Whether "auto", where the environment states no horizon, lets `revise_horizon` find one.
+        masks: Whether the environment's action masks are read.
 
     Raises:
         ValueError: If a space is not supported, the horizon is out of range, or an episode would not fit.
     """
 
-    def __init__(self, env: Any, horizon: Any, keep_discrete: bool = False) -> None:
+    infers = masks = False
+    _length, _agreeing = 0, 0  # at which all episodes have terminated, and how many
+
+    def __init__(
+        self, env: Any, horizon: Any, keep_discrete: bool = False, infers: bool = False, masks: bool = False
+    ) -> None:
         observations, actions = _spaces(env)
         self.reader = ObservationReader(observations, keep_discrete)
         self.actions = Actions.of(actions)
         self.n_actions = self.actions.n
         self.horizon = _horizon(env, horizon)
         self.follows_env = self.horizon is not None and horizon == "auto"
-        if (megabytes := ((self.horizon or 0) + 1) * self.reader.row_bytes / 2**20) > MAX_EPISODE_MB:
+        self.infers, self.masks = infers and self.horizon is None and horizon == "auto", masks
+        self.require_room(self.horizon)
+
+    def require_room(self, horizon: int | None) -> None:
+        """Raise `ValueError` if an episode of this length could not be held."""
+        if (megabytes := ((horizon or 0) + 1) * self.reader.row_bytes / 2**20) > MAX_EPISODE_MB:
             raise ValueError(
-                f"An episode of {self.horizon:,} steps, with {self.reader.size:,} numbers an observation, "
+                f"An episode of {horizon:,} steps, with {self.reader.size:,} numbers an observation, "
                 f"would need {megabytes:,.0f} MB; the limit is {MAX_EPISODE_MB} MB. Shorten the horizon, "
                 "shrink the observations, or pass horizon=None."
             )
+
+    def revise_horizon(self, steps: int, ending: Ending) -> int | None:
+        """The horizon that all episodes imply, now that one has come this far. Call it while `infers`."""
+        if ending.terminated and steps == (self._length or steps) and steps <= MAX_HORIZON:
+            self._length, self._agreeing = steps, self._agreeing + 1
+        elif ending.terminated or ending.truncated or steps >= (self._length or MAX_HORIZON):
+            self.infers = False
+        return self._length if self.infers and self._agreeing >= AGREEING_EPISODES else None
 
     def require(self, env: Any) -> None:
         """Raise unless `env` has the same spaces and, if the horizon was read from one, the same horizon."""
@@ -108,7 +132,24 @@ def _declared_horizons(env: Any) -> list[Any]:
         return [env.horizon]
     if isinstance(env, gym.vector.VectorWrapper):
         return _declared_horizons(env.env)
-    # Asking a worker process for an attribute that it lacks would end the worker.
-    if hasattr(env, "call") and all(env.call("has_wrapper_attr", "horizon")):
-        return list(env.call("get_wrapper_attr", "horizon"))
-    return [None]
+    return list(env.call("get_wrapper_attr", "horizon")) if _copies_have(env, "horizon") else [None]
+
+
+def mask_method(env: Any) -> Callable[[], Any] | None:
+    """The environment's `action_masks`, if it has that method. A vector's gives a mask for each copy."""
+    name = "action_masks"
+    if is_sb3_vector(env):
+        return partial(env.env_method, name) if env.has_attr(name) else None
+    if isinstance(env, gym.Env):
+        method = env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
+        return method if callable(method) else None
+    if callable(getattr(env, name, None)):
+        return env.action_masks
+    if isinstance(env, gym.vector.VectorWrapper):
+        return mask_method(env.env)
+    return partial(env.call, name) if _copies_have(env, name) else None
+
+
+def _copies_have(env: Any, name: str) -> bool:
+    """Asking a worker process for an attribute that it lacks would end the worker."""
+    return hasattr(env, "call") and all(env.call("has_wrapper_attr", name))

@@ -1,40 +1,50 @@
-"""Holds Ctrl-C back until the agent is between two steps."""
+"""Holds Ctrl-C and SIGTERM back until the agent is between two steps, where it can be saved."""
 
 import signal
 import threading
 import time
 from types import FrameType
+from typing import Any
 
 INSIST_SECONDS = 1.0  # launchers forward one Ctrl-C twice at once; a later one is the user insisting
 
 
 class DeferredInterrupt:
-    """Within this context, Ctrl-C sets `pending`, and `KeyboardInterrupt` is raised on leaving.
+    """Within this context a signal only sets `pending`. Its handler runs at `deliver`, or on leaving.
 
-    A second Ctrl-C raises at once, so an environment that hangs can still be stopped. A program that
-    has a handler of its own keeps it.
+    One that would have killed the process raises `SystemExit`, so that `finally` clauses run. A second signal
+    is not held back, so an environment that hangs can still be stopped.
     """
 
     def __init__(self) -> None:
-        self.pending = False
+        self.pending = 0  # the signal's number
         self._since = 0.0
-        self._installed = False
+        self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> "DeferredInterrupt":
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            self._installed = True
-            signal.signal(signal.SIGINT, self._note)
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                if (handler := signal.getsignal(number)) not in (signal.SIG_IGN, None):
+                    self._handlers[number] = handler
+                    signal.signal(number, self._note)
         return self
 
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._installed:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-        if self.pending and error_type is not KeyboardInterrupt:
-            raise KeyboardInterrupt
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            if signal.getsignal(number) == self._note:  # or else a callback has set its own
+                signal.signal(number, handler)
+        self.deliver()
+
+    def deliver(self, frame: FrameType | None = None) -> None:
+        """Run the handler of the signal that is pending, if any is."""
+        number, self.pending = self.pending, 0
+        if number and callable(self._handlers[number]):
+            self._handlers[number](number, frame)
+        elif number:
+            raise SystemExit(128 + number)  # as shells report it
 
     def _note(self, number: int, frame: FrameType | None) -> None:
         if not self.pending:
-            self.pending, self._since = True, time.monotonic()
+            self.pending, self._since = number, time.monotonic()
         elif time.monotonic() - self._since > INSIST_SECONDS:
-            raise KeyboardInterrupt
+            self.deliver(frame)

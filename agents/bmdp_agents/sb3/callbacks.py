@@ -3,8 +3,7 @@
 from typing import Any
 
 from bmdp_agents.running.collector import Collector
-from bmdp_agents.running.envs import innermost
-from bmdp_agents.running.snapshot import Snapshot
+from bmdp_agents.running.use_watch import UseWatch
 
 
 class Callbacks:
@@ -27,7 +26,6 @@ class Callbacks:
                     f"or a list of them, not {each!r}"
                 )
         self.agent, self.collector = agent, collector
-        self.shares_env = any(_evaluates_on(each, agent.env) for each in self.objects)
         self.updated = False
         self.locals: dict[str, Any] = {"self": agent, "total_timesteps": collector.goal.timesteps}
 
@@ -49,7 +47,7 @@ class Callbacks:
     def on_step(self, observations: Any, actions: Any, rewards: Any, ended: Any, infos: Any) -> bool:
         """Run every callback on one step. False if any of them wants to stop."""
         self.locals.update(new_obs=observations, actions=actions, rewards=rewards, dones=ended, infos=infos)
-        before = Snapshot(self.agent.env) if self.shares_env else None
+        watch = UseWatch(self.collector.env)  # a callback may evaluate on the training environment
         answers = [each(self.locals, {}) for each in self.functions]
         go_on = all(answer is None or answer for answer in answers)
         for each in self.objects:
@@ -59,15 +57,6 @@ class Callbacks:
                 each.on_rollout_end()
                 each.on_rollout_start()
         self.updated = False
-        if before and not before.matches(self.agent.env):
+        if not watch.unused(self.collector.env):
             self.collector.abandon_episodes()
         return go_on
-
-
-def _evaluates_on(callback: Any, env: Any) -> bool:
-    """Whether an `EvalCallback` was given the training environment, whose episodes it would then upset."""
-    eval_env = getattr(callback, "eval_env", None)
-    if eval_env is not None and innermost(eval_env) is innermost(env):
-        return True
-    children = [*getattr(callback, "callbacks", ()), getattr(callback, "callback", None)]
-    return any(_evaluates_on(child, env) for child in children if child is not None)

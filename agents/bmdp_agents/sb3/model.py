@@ -23,18 +23,10 @@ class SB3Model:
         """How many episodes have ended, whatever they were used for."""
         return self._progress.episodes
 
-    @num_episodes.setter
-    def num_episodes(self, count: int) -> None:
-        self._progress.episodes = count
-
     @property
     def num_timesteps(self) -> int:
         """How many steps have been taken from the environment."""
         return self._progress.timesteps
-
-    @num_timesteps.setter
-    def num_timesteps(self, count: int) -> None:
-        self._progress.timesteps = count
 
     @property
     def n_envs(self) -> int:
