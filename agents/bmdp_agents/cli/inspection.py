@@ -13,7 +13,7 @@ from bmdp_agents.cli.paths import check_writable
 from bmdp_agents.experience.batches import parts_of
 from bmdp_agents.files import replacing
 from bmdp_agents.model.learned import LearnedModel
-from bmdp_agents.saving import read_metadata
+from bmdp_agents.saving import read_notes
 
 DOTS_PER_INCH = 110
 
@@ -24,7 +24,7 @@ def inspect(args: Namespace) -> int:
     model = agent.model()
     model.require_steps()
     facts = {
-        "env": read_metadata(args.file).get("env"),
+        "env": read_notes(args.file).get("env"),
         "n_states": model.n_states,
         "n_actions": model.n_actions,
         "horizon": model.horizon,

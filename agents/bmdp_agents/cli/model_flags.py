@@ -15,7 +15,7 @@ def inspect(parser: ArgumentParser) -> None:
 
 def collect(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("env", metavar="ENV_ID", help="see `bmdp list`")
+    add("env", nargs="?", metavar="ENV_ID", help="see `bmdp list`; by default the task that --policy records")
     add("--episodes", type=at_least(1), default=COLLECT_EPISODES, metavar="N", help="default: %(default)s")
     add("--out", required=True, metavar="FILE", help="the .npz file to write")
     add("--policy", metavar="FILE", help="a saved agent to play; by default actions are random")
@@ -27,9 +27,9 @@ def collect(parser: ArgumentParser) -> None:
 
 def fit(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="an .npz file of episodes, or the id of a local Minari dataset")
+    add("data", metavar="DATA", help="an .npz or HDF5 file of episodes, or the id of a local Minari dataset")
     add("--save", required=True, metavar="FILE", help="where the agent goes")
-    add("--horizon", type=at_least(1), metavar="H", help="by default, the one that the file records")
+    add("--horizon", type=at_least(1), metavar="H", help="by default, the one that the data records")
     add("--seed", type=at_least(0), default=0, metavar="S", help="default: 0")
     add("--agent-set", **SETTINGS, help="an argument of the agent; may be repeated")
     _parts(parser)

@@ -13,7 +13,7 @@ from bmdp_agents.benchmark.catalogue.agents import sees_true_states
 from bmdp_agents.benchmark.catalogue.settings import Method, Task, strings_in
 from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_horizon, with_true_states
 from bmdp_agents.diagnostics.states import StateNumbers
-from bmdp_agents.saving import read_metadata
+from bmdp_agents.saving import read_notes
 
 PARTS = ("decoder", "learner", "features")
 
@@ -34,7 +34,7 @@ class Setup:
 
 def load(path: str, args: Namespace) -> tuple[Setup, Any]:
     """A saved agent, in a new environment of its own task under the command line's changes."""
-    noted = read_metadata(path)
+    noted = read_notes(path)
     task, method = saved_task(path, noted, args), saved_method(path, noted, args)
     setup = Setup(with_horizon(task), method, StateNumbers(noted.get("true_states", ())))
     agent, env = Agent.load(path, **own_parts(args)), setup.env()

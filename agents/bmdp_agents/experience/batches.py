@@ -59,8 +59,10 @@ def as_batch(observations: Any, space: spaces.Space | None = None) -> Any:
         return {key: as_batch(part, inner.get(key)) for key, part in observations.items()}
     if isinstance(first, tuple) and not all(isinstance(part, int | float | np.number) for part in first):
         return tuple(as_batch(list(part)) for part in zip(*observations, strict=True))
-    if isinstance(first, str) and not all(isinstance(each, str) for each in observations):
-        raise ValueError("they mix strings with other things")
+    if isinstance(first, str):
+        if not all(isinstance(each, str) for each in observations):
+            raise ValueError("they mix strings with other things")
+        return np.array(observations, object)  # an array of strings makes each as wide as the longest
     return _array(observations)
 
 

@@ -8,10 +8,17 @@ from gymnasium import spaces
 
 from bmdp_agents.experience.batches import parts_of
 from bmdp_agents.experience.encoder import MAX_FEATURES
+from bmdp_agents.experience.leaves import JpegFrames
+from bmdp_agents.experience.precision import exceeds_float64
 from bmdp_agents.protocols import Array
 
 MAX_CATEGORIES = 10_000  # whole numbers that spread wider are read as quantities, not one-hot
 TEXT_LENGTH = 2**20  # a Text space needs a bound, which no agent reads
+
+
+def is_text(array: Array) -> bool:
+    """Whether a part of a batch holds strings."""
+    return array.dtype.kind in "OU"
 
 
 def guess_observation_space(batches: Sequence[Any]) -> spaces.Space:
@@ -21,13 +28,15 @@ def guess_observation_space(batches: Sequence[Any]) -> spaces.Space:
         return spaces.Dict({key: guess_observation_space([each[key] for each in batches]) for key in first})
     if isinstance(first, tuple):
         return spaces.Tuple(map(guess_observation_space, zip(*batches, strict=True)))
-    if first.dtype.kind == "U":
+    if is_text(first):
         return spaces.Text(TEXT_LENGTH)
     dtype = np.result_type(*{batch.dtype for batch in batches})
     if dtype.kind != "f" and first.ndim == 1:
         low, high = min(0, *(int(each.min()) for each in batches)), max(int(each.max()) for each in batches)
         if high - low < MAX_CATEGORIES:
             return spaces.Discrete(high - low + 1, start=low)
+    if any(map(exceeds_float64, batches)):
+        return _box(first.shape[1:], dtype)
     return _box(first.shape[1:], np.uint8 if dtype in (np.uint8, bool) else np.result_type(dtype, np.float32))
 
 
@@ -42,9 +51,7 @@ def guess_action_space(actions: Array) -> spaces.Space:
 def form_of(batch: Any) -> dict[str, str]:
     """What two batches must agree on to belong to one space."""
     return {
-        "".join(f"[{key!r}]" for key in path): "text"
-        if array.dtype.kind == "U"
-        else f"shape {array.shape[1:]}"
+        "".join(f"[{key!r}]" for key in path): "text" if is_text(array) else f"shape {array.shape[1:]}"
         for path, array in parts_of(batch).items()
     }
 
@@ -62,6 +69,8 @@ def space_to_data(space: spaces.Space) -> list[Any]:
             return ["MultiDiscrete", space.nvec.tolist(), space.start.tolist()]
         case spaces.MultiBinary():
             return ["MultiBinary", space.n]
+        case JpegFrames():
+            return ["JpegFrames", space.shape]
         case spaces.Box():
             return ["Box", space.shape, str(space.dtype)]
     if space.dtype is not None and space.dtype.kind == "U":
@@ -84,6 +93,8 @@ def space_from_data(data: Any) -> spaces.Space:
             return spaces.MultiBinary(n)
         case ["Box", shape, dtype] if np.prod(shape, dtype=float) <= MAX_FEATURES:
             return _box(tuple(shape), dtype)
+        case ["JpegFrames", shape] if np.prod(shape, dtype=float) <= MAX_FEATURES:
+            return JpegFrames(tuple(shape))
         case ["Text"]:
             return spaces.Text(TEXT_LENGTH)
     raise ValueError(f"{data!r:.80} describes no space")

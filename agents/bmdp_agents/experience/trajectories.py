@@ -9,9 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from bmdp_agents.arguments import optional_number
-from bmdp_agents.experience import minari_data, npz
+from bmdp_agents.experience import episode_files, minari_data
 from bmdp_agents.experience.batches import as_batch, parts_of
+from bmdp_agents.experience.layouts import guess_terminated
 from bmdp_agents.experience.spaces import form_of, guess_action_space, guess_observation_space
+from bmdp_agents.experience.task_record import Record, checked_record
+from bmdp_agents.files import Name
 from bmdp_agents.protocols import Array
 
 
@@ -26,10 +29,12 @@ class Trajectories:
         actions: The T actions, as the environment took them.
         rewards: The T rewards, or None if none were logged.
         terminated: Whether the task ended each episode, as opposed to a time limit. One flag may stand for
-            all, and the default is False. An episode may also have a flag for each step.
+            all, and an episode may have a flag for each step. By default the task ended those that are
+            shorter than the longest, and a warning says so.
         horizon: The task's horizon, which `DecodingAgent.from_data` takes by default.
         observation_space: By default it is guessed from the observations.
         action_space: By default it reaches from 0 to the largest action.
+        task: `{"id": ..., "horizon": ..., "args": {...}}`, which an agent fitted to the data records in turn.
 
     Raises:
         ValueError: If lengths or shapes disagree, or a value is invalid. The message names the episode.
@@ -45,19 +50,19 @@ class Trajectories:
         horizon: int | None = None,
         observation_space: spaces.Space | None = None,
         action_space: spaces.Space | None = None,
+        task: Record | None = None,
     ) -> None:
         for name, space in ("observation_space", observation_space), ("action_space", action_space):
             if not isinstance(space, spaces.Space | None):
                 raise ValueError(f"{name} must be a Gymnasium space, not {space!r:.80}")
         observations = _episodes("observations", observations)
         n = len(observations)
-        if terminated is None or isinstance(terminated, bool | np.bool_):
-            terminated = [bool(terminated)] * n
+        one_for_all = terminated is None or isinstance(terminated, bool | np.bool_)
         given = zip(
             observations,
             _episodes("actions", actions, n),
             [None] * n if rewards is None else _episodes("rewards", rewards, n),
-            _episodes("terminated", terminated, n),
+            [bool(terminated)] * n if one_for_all else _episodes("terminated", terminated, n),
             strict=True,
         )
         self.observations: list[Any] = []
@@ -73,6 +78,9 @@ class Trajectories:
         if len({each.shape[1:] for each in taken}) > 1:
             odd = next(i for i, each in enumerate(self.actions) if each.shape[1:] != taken[0].shape[1:])
             raise ValueError(f"Episode {odd}: its actions have another shape than those before")
+        if terminated is None:
+            self.terminated[:] = guess_terminated(list(map(len, self.actions)))
+        self.task = checked_record(task)
         self.horizon = optional_number("horizon", horizon, least=1)
         self.observation_space = observation_space or guess_observation_space(self.observations)
         self.action_space = action_space or guess_action_space(np.concatenate(taken))
@@ -89,18 +97,19 @@ class Trajectories:
         """The number of actions in all episodes."""
         return sum(map(len, self.actions))
 
-    def save(self, path: npz.FilePath) -> Path:
+    def save(self, path: Name) -> Path:
         """Write a NumPy `.npz` file with no pickle in it, adding the suffix to a name that has none."""
-        return npz.write(path, vars(self))
+        return episode_files.write(path, vars(self))
 
     @classmethod
-    def load(cls, path: npz.FilePath) -> Self:
-        """Read what `save` wrote, or an `.npz` file whose arrays are named as the constructor's arguments.
+    def load(cls, path: Name) -> Self:
+        """Read what `save` wrote, or an `.npz` or HDF5 file of whole, padded or flat episodes, as D4RL's are.
 
         Raises:
             ValueError: If the file is damaged or holds something else.
+            ImportError: If it is HDF5, and h5py is not installed.
         """
-        arguments = npz.read(path)
+        arguments = episode_files.read(path)
         try:
             return cls(**arguments)
         except ValueError as error:

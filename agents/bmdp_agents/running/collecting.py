@@ -11,6 +11,7 @@ import numpy as np
 from bmdp_agents.arguments import optional_number, whole_number
 from bmdp_agents.experience.batches import as_batch, map_parts
 from bmdp_agents.experience.recording import SEGMENT_STEPS
+from bmdp_agents.experience.task_record import record_of
 from bmdp_agents.experience.trajectories import Trajectories, naming_episode
 from bmdp_agents.protocols import Trajectory
 from bmdp_agents.running.collector import MAX_EPISODE_STEPS
@@ -22,7 +23,7 @@ Chooser = Callable[[Any, bool], Any]  # (observation, whether it is an episode's
 
 
 def collect(env: Any, policy: Any = None, *, episodes: int, seed: int | None = None) -> Trajectories:
-    """Play episodes and record them, with the environment's spaces and horizon.
+    """Play episodes and record them, with the environment's spaces, horizon, id and arguments.
 
     Args:
         env: A single Gymnasium environment, or an id.
@@ -36,22 +37,42 @@ def collect(env: Any, policy: Any = None, *, episodes: int, seed: int | None = N
         ValueError: If a space is not supported, or the environment gives an invalid step.
         RuntimeError: If an episode has not ended after 100,000 steps.
     """
-    env = as_env(env)
-    if is_vector(env):
-        raise TypeError("collect plays a single environment, not a vector environment: pass gym.make(...)")
-    horizon = EnvShape(env, "auto").horizon
-    reset_seed, action_seed = np.random.SeedSequence(optional_number("seed", seed)).generate_state(2).tolist()
-    choose = _chooser(policy, env.action_space, action_seed)
-    played = []
-    for index in range(whole_number("episodes", episodes, least=1)):
-        with naming_episode(index):
-            played.append(_play(env, choose, horizon, None if index else reset_seed))
-    return Trajectories(
-        *zip(*played, strict=True),
-        horizon=horizon,
-        observation_space=env.observation_space,
-        action_space=env.action_space,
-    )
+    recorder = Recorder(env, policy, seed)
+    recorder.play(whole_number("episodes", episodes, least=1))
+    return recorder.trajectories()
+
+
+class Recorder:
+    """`collect` in parts, for a caller that wants the finished episodes even if playing is interrupted."""
+
+    def __init__(self, env: Any, policy: Any, seed: int | None) -> None:
+        self.env = env = as_env(env)
+        if is_vector(env):
+            raise TypeError(
+                "collect plays a single environment, not a vector environment: pass gym.make(...)"
+            )
+        self.horizon, self.task = EnvShape(env, "auto").horizon, record_of(env)
+        self.seed, action_seed = (
+            np.random.SeedSequence(optional_number("seed", seed)).generate_state(2).tolist()
+        )
+        self.choose = _chooser(policy, env.action_space, action_seed)
+        self.played: list[tuple[Any, Any, Any, bool]] = []
+
+    def play(self, episodes: int) -> None:
+        """Play until there are so many."""
+        for index in range(len(self.played), episodes):
+            with naming_episode(index):
+                self.played.append(_play(self.env, self.choose, self.horizon, None if index else self.seed))
+
+    def trajectories(self) -> Trajectories:
+        """The episodes that have ended."""
+        return Trajectories(
+            *zip(*self.played, strict=True),
+            horizon=self.horizon,
+            observation_space=self.env.observation_space,
+            action_space=self.env.action_space,
+            task=self.task,
+        )
 
 
 def _chooser(policy: Any, actions: gym.Space, seed: int) -> Chooser:
@@ -101,7 +122,7 @@ class LoggedTask(gym.Env):
                 f"{MAX_ACTIONS:,}. Number them from 0: episode {np.argmax(largest)} holds {max(largest):,}."
             )
         self.observation_space, self.action_space = data.observation_space, data.action_space
-        self.horizon = data.horizon
+        self.horizon, self.task_record = data.horizon, data.task
 
 
 def replay(data: Trajectories, shape: EnvShape) -> Iterator[Trajectory]:
@@ -124,7 +145,9 @@ def replay(data: Trajectories, shape: EnvShape) -> Iterator[Trajectory]:
             for start in range(0, steps, length):
                 stop = min(start + length, steps)
                 batch = map_parts(itemgetter(slice(start, stop + 1)), data.observations[index])
-                rows, batched = shape.reader.read_many(batch)
+                rows, batched = shape.reader.read_many(batch, logged=True)
                 if not batched:
                     raise ValueError("its observations lack an axis of their space")
-                yield Trajectory(rows, actions[start:stop], rewards[start:stop], ends and stop == steps)
+                yield Trajectory(
+                    rows, actions[start:stop], rewards[start:stop], ends and stop == steps, start=start
+                )

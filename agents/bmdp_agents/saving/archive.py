@@ -1,6 +1,6 @@
 """The zip file: a manifest, the state as JSON, its arrays, and a skops file for each estimator.
 
-    manifest.json       format, version, release, the saved part's name, the user's metadata
+    manifest.json       format, version, release, the saved part's name, its task, the user's metadata
     state.json          the object graph; see `encoding`
     resume.json         what only an exact resume needs; any other release leaves it unread
     arrays.npys         .npy files, one after another
@@ -47,9 +47,9 @@ class Contents:
     version: int = FORMAT_VERSION
 
 
-def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any]) -> Any:
+def write(path: File, kind: str, contents: Contents, metadata: dict[str, Any], task: Any) -> Any:
     """Write to a file object, or replace a file so that a failure leaves it whole. Returns which it was."""
-    manifest = {"format": FORMAT, "version": FORMAT_VERSION, "release": RELEASE, "class": kind}
+    manifest = {"format": FORMAT, "version": FORMAT_VERSION, "release": RELEASE, "class": kind, "task": task}
     manifest |= {"metadata": metadata, "arrays": len(contents.arrays), "estimators": len(contents.estimators)}
     try:
         manifest_text = json.dumps(manifest, indent=1)

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeVar
 
+from bmdp_agents.experience.task_record import Record
 from bmdp_agents.names import resolve
 from bmdp_agents.running.learner_slot import resolve_learner
 from bmdp_agents.saving import archive
@@ -27,13 +28,22 @@ def read_metadata(path: File) -> dict[str, Any]:
     return archive.read_manifest(path)["metadata"]
 
 
-def save(thing: Any, path: File, metadata: dict[str, Any] | None = None) -> Any:
+def read_notes(path: File) -> dict[str, Any]:
+    """The metadata, with the record of the agent's task as "env" unless the metadata holds one."""
+    manifest = archive.read_manifest(path)
+    metadata = manifest["metadata"]
+    has_own = isinstance(own := metadata.get("env"), dict) and {"id", "horizon", "args"} <= own.keys()
+    return metadata if has_own or not manifest.get("task") else metadata | {"env": manifest["task"]}
+
+
+def save(thing: Any, path: File, metadata: dict[str, Any] | None = None, task: Record | None = None) -> Any:
     """Write `thing` atomically, and return the file's `Path` or the file object.
 
     Args:
         thing: A declared part, or containers of parts, numbers and arrays.
         path: A name, which gets ".zip" if it has no suffix, or a binary file object.
         metadata: JSON data for `read_metadata`.
+        task: What it learned from, for `read_notes`.
 
     Raises:
         OSError: If the file cannot be written. It names the file, and an earlier one stays whole.
@@ -43,7 +53,7 @@ def save(thing: Any, path: File, metadata: dict[str, Any] | None = None) -> Any:
         raise TypeError(f"metadata must be a dict of JSON data, not {metadata!r}")
     declared = declaration_of(type(thing))
     kind = declared.name if declared else type(thing).__name__
-    return archive.write(path, kind, Encoder().encode_all(thing), metadata or {})
+    return archive.write(path, kind, Encoder().encode_all(thing), metadata or {}, task)
 
 
 def load(path: File, expected: type[T], parts: dict[str, Any]) -> T:

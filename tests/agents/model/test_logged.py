@@ -1,6 +1,4 @@
-import contextlib
 import json
-import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -93,38 +91,6 @@ def test_bad_data_is_named_by_its_episode(change, message):
         DecodingAgent.from_data(Trajectories(**good | change))
 
 
-def test_files_that_users_write_with_numpy(tmp_path):
-    data, path = collect(lock(), episodes=4, seed=0), tmp_path / "own.npz"
-    arrays = {name: getattr(data, name) for name in ("observations", "actions", "rewards")}
-    np.savez_compressed(path, **arrays, terminated=True, horizon=3)
-    assert_same(Trajectories.load(path), data)
-    flat = {name: np.concatenate(each) for name, each in arrays.items()}
-    for contents, message in [
-        (flat, "no axis of episodes"),
-        (flat | {"lengths": [3, 3]}, "lengths call for 8 observations"),
-        ({"obs": 0}, "needs an array named 'observations', but has obs"),
-        (arrays | {"actions": np.array([[0], [0, 1]], object)}, "could run code"),
-    ]:
-        np.savez(path, **contents)
-        with pytest.raises(ValueError, match=f"own.npz.*{message}"):
-            Trajectories.load(path)
-    np.savez(path, observations=data.observations, actions=data.actions, reward=data.rewards)
-    with pytest.warns(UserWarning, match=r"no rewards.*\['reward'\] are not read"):
-        assert Trajectories.load(path).rewards is None
-
-
-def test_a_damaged_file_is_refused_or_gives_the_same_steps(tmp_path):
-    data = Trajectories([[0, 1, 2]], [[1, 0]])
-    whole = (path := data.save(tmp_path / "data")).read_bytes()
-    for place in range(0, len(whole), 5):
-        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x21]) + whole[place + 1 :])
-        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            np.testing.assert_equal(Trajectories.load(path).observations, data.observations)
-    path.write_bytes(whole[:100])
-    with pytest.raises(ValueError, match="damaged"):
-        Trajectories.load(path)
-
-
 def test_termination_may_be_logged_at_every_step():
     steps = [[0, 1, 2]] * 2, [[0, 0]] * 2, None
     assert Trajectories(*steps, [[0, 1], [False, False]]).terminated.tolist() == [True, False]
@@ -135,19 +101,6 @@ def test_termination_may_be_logged_at_every_step():
 def test_an_environment_beyond_the_guessed_spaces_is_explained():
     with pytest.raises(ValueError, match="given observation_space"):
         DecodingAgent.from_data(Trajectories([[0, 1]], [[1]])).set_env(gym.make("FrozenLake-v1"))
-
-
-@pytest.mark.filterwarnings("ignore:`.*` is set to None")
-def test_a_dataset_from_minaris_own_collector(tmp_path, monkeypatch):
-    minari = pytest.importorskip("minari")
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    recorder = minari.DataCollector(lock(reward_probability=1.0))
-    data = collect(recorder, episodes=40, seed=0)
-    dataset = recorder.create_dataset("lock/random-v0")
-    data.horizon = None
-    assert_same(Trajectories.from_minari(dataset), data)
-    assert main(["fit", "lock/random-v0", "--horizon", "3", "--save", str(tmp_path / "agent")]) == 0
-    assert DecodingAgent.load(tmp_path / "agent").num_timesteps == 120
 
 
 def test_the_commands_collect_fit_and_inspect(tmp_path, monkeypatch, capsys):

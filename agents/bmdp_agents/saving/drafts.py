@@ -1,1 +1,0 @@
-from bmdp_agents.files import replacing as replacing
