@@ -8,8 +8,9 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from bmdp_agents.protocols import Array
+from bmdp_agents.running.codebook import LABEL
 from bmdp_agents.running.vector import GymnasiumCopies
-from bmdp_agents.wrapper_core import GYMNASIUM_FORM, LABEL, DecodingWrapper
+from bmdp_agents.wrapper_core import GYMNASIUM_FORM, DecodingWrapper
 
 __all__ = ["DecodeObservation"]
 

@@ -15,8 +15,9 @@ from bmdp_agents.running.callers import (
     layers,
     running_call,
 )
+from bmdp_agents.running.codebook import LABEL
 from bmdp_agents.running.labelling import Step
-from bmdp_agents.wrapper_core import GYMNASIUM_FORM, LABEL, SB3_FORM, SINGLE_FORM, DecodingWrapper
+from bmdp_agents.wrapper_core import GYMNASIUM_FORM, SB3_FORM, SINGLE_FORM, DecodingWrapper
 
 DISAGREEMENT = (
     "Each copy of this vector environment has a DecodeObservation with a decoder of its own, so one state "

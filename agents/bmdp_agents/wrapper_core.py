@@ -14,7 +14,7 @@ from bmdp_agents.arguments import checked_levels, flag, optional_number
 from bmdp_agents.base import Horizon
 from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.running.callers import EVALUATION, layers, running_call
-from bmdp_agents.running.codebook import Codebook, KeepObservation
+from bmdp_agents.running.codebook import LABEL, Codebook, KeepObservation
 from bmdp_agents.running.envs import EnvShape, is_sb3_vector
 from bmdp_agents.running.labelling import Labeller
 from bmdp_agents.running.tracker import StateTracker
@@ -22,7 +22,6 @@ from bmdp_agents.saving.loader import loader
 
 LABELS_PER_LEVEL = 32  # by default; room for a few dozen states while a table stays small
 STATIONARY_LABELS = 1024
-LABEL = "decoded_state"  # its key in `info`, and in an observation that shows both
 SINGLE_FORM = "bmdp_agents.DecodeObservation"
 GYMNASIUM_FORM = "bmdp_agents.vector.DecodeObservation"
 SB3_FORM = "bmdp_agents.sb3.VecDecodeObservation"

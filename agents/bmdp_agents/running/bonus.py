@@ -6,7 +6,9 @@ from bmdp_agents.arguments import finite_number
 from bmdp_agents.schema import saved
 
 COUNTS = ("run", "episode", "both")
-MEAN_STEPS = 1000  # the mean bonus spans many episodes, yet follows the bonus as it falls
+# The mean bonus is of about the last tenth of the steps. One over a fixed window would lag behind the quickly
+# falling bonus of the first episodes, make every step cost, and so teach the agent to give up.
+RECENCY = 10
 
 
 @saved("count-bonus", "weight counts centred mean n_paid")
@@ -36,5 +38,5 @@ class CountBonus:
         n = (1 if self.counts == "episode" else in_run) * (1 if self.counts == "run" else in_episode)
         bonus = self.weight / math.sqrt(n)
         self.n_paid += 1
-        self.mean += (bonus - self.mean) / min(self.n_paid, MEAN_STEPS)
+        self.mean += (bonus - self.mean) * RECENCY / (self.n_paid + RECENCY - 1)
         return bonus - self.mean if self.centred else bonus

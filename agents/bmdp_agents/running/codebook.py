@@ -14,6 +14,7 @@ from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.schema import saved
 
+LABEL = "decoded_state"  # its key in `info`, and in an observation that shows both
 Cell = tuple[int, int]  # a level and a state
 KeepObservation = bool | Literal["both"]
 

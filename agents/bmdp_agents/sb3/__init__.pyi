@@ -1,2 +1,3 @@
+from .extractor import LabelFirstExtractor as LabelFirstExtractor
 from .wrapper import CheckpointWithDecoder as CheckpointWithDecoder
 from .wrapper import VecDecodeObservation as VecDecodeObservation

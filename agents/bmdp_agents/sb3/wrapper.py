@@ -7,7 +7,8 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from bmdp_agents.running.callers import VEC_MONITOR_RESET, layers, running_call
-from bmdp_agents.wrapper_core import LABEL, SB3_FORM, DecodingWrapper
+from bmdp_agents.running.codebook import LABEL
+from bmdp_agents.wrapper_core import SB3_FORM, DecodingWrapper
 
 
 class VecDecodeObservation(DecodingWrapper, VecEnvWrapper):

@@ -13,7 +13,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 from bmdp_agents import DecodeObservation
-from bmdp_agents.sb3 import CheckpointWithDecoder, VecDecodeObservation
+from bmdp_agents.sb3 import CheckpointWithDecoder, LabelFirstExtractor, VecDecodeObservation
 from tests.agents import toys
 
 pytestmark = pytest.mark.filterwarnings("ignore:Evaluation environment", "ignore:Training and eval")
@@ -29,8 +29,8 @@ def lock():
     return Telling(toys.lock())
 
 
-def ppo(env, policy="MlpPolicy", algorithm=PPO):
-    return algorithm(policy, env, n_steps=24, batch_size=24, n_epochs=1, seed=0)
+def ppo(env, policy="MlpPolicy", algorithm=PPO, **settings):
+    return algorithm(policy, env, n_steps=24, batch_size=24, n_epochs=1, seed=0, **settings)
 
 
 def decoded(n=4, **options):
@@ -91,6 +91,23 @@ def test_eval_callback_works_under_vec_normalize_with_both_shown():
     callback = EvalCallback(normalised[1], eval_freq=12, verbose=0)
     ppo(normalised[0], "MultiInputPolicy").learn(96, callback)
     assert 0 <= callback.last_mean_reward <= 1
+
+
+def test_the_label_first_network_starts_blind_to_the_observation_and_learns_to_use_it():
+    envs = decoded(keep_observation="both")
+    model = ppo(envs, "MultiInputPolicy", policy_kwargs={"features_extractor_class": LabelFirstExtractor})
+    seen = {
+        "observation": np.eye(3, envs.venv.observation_space.shape[0]),
+        "decoded_state": np.array([0, 0, 1]),
+    }
+
+    def values():
+        return model.policy.predict_values(model.policy.obs_to_tensor(seen)[0]).ravel().tolist()
+
+    first, second, third = values()
+    assert first == pytest.approx(second, abs=1e-7) and first != pytest.approx(third, abs=1e-4)
+    model.learn(96)
+    assert values()[0] != pytest.approx(values()[1], abs=1e-7)
 
 
 PLAY = """

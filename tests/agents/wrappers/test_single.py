@@ -112,7 +112,14 @@ def test_labels_of_dropped_states_are_no_longer_in_use():
 
 @pytest.mark.parametrize(
     "option",
-    [{"bonus": -1}, {"bonus": "0,3"}, {"bonus": np.nan}, {"keep_observation": "no"}, {"frozen": "no"}],
+    [
+        {"bonus": -1},
+        {"bonus": "0,3"},
+        {"bonus": np.nan},
+        {"keep_observation": "no"},
+        {"frozen": "no"},
+        {"bonus_counts": "ever"},
+    ],
 )
 def test_a_value_of_the_wrong_kind_is_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must"):
