@@ -36,7 +36,8 @@ class DecodingWrapper:
 
     Args:
         env: What to wrap.
-        decoder, horizon, pool_levels, features, memory_mb: As for `DecodingAgent`.
+        decoder, pool_levels, features, memory_mb, memory: As for `DecodingAgent`.
+        horizon: "auto" reads the environment's `horizon` attribute. With none, labels have no level.
         seed: Seeds the decoder.
         max_states: The number of labels: by default 32 a level, or 1,024 with no horizon.
         bonus: A step that reaches a decoded state for the nth time is paid `bonus` / √n more. With no
@@ -64,6 +65,7 @@ class DecodingWrapper:
         pool_levels: bool | None = None,
         features: Any = None,
         memory_mb: float | None = None,
+        memory: bool = True,
         seed: int | None = None,
         bonus: float = 0.0,
         bonus_counts: str = "run",
@@ -74,6 +76,7 @@ class DecodingWrapper:
         if (form := _form_for(env)) != self._form:
             raise TypeError(f"{self._form} cannot wrap {env!r:.80}. Use {form}.")
         options: dict[str, Any] = {"pool_levels": pool_levels, "features": features, "memory_mb": memory_mb}
+        options["memory"] = flag("memory", memory)
         self._settings = {"decoder": decoder, "horizon": horizon, "max_states": max_states, "seed": seed}
         self._settings |= {"bonus": bonus, "bonus_counts": bonus_counts, "keep_observation": keep_observation}
         self._settings |= options
@@ -116,6 +119,11 @@ class DecodingWrapper:
         return self._codebook.n_in_use
 
     @property
+    def remembers(self) -> list[str]:
+        """A sentence for each thing about the episode so far that the labels carry."""
+        return self._codebook.tracker.memory.describe()
+
+    @property
     def n_relabellings(self) -> int:
         """How many times the decoder has changed its mind about earlier steps."""
         return self._codebook.n_relabellings
@@ -141,12 +149,15 @@ class DecodingWrapper:
         return wrapper._around(env, codebook=self._codebook, frozen=frozen, **self._settings)
 
     def decode(self, observations: Any, level: Any = 0) -> Any:
-        """The label of one raw observation, or of each in a batch. Changes nothing."""
+        """The label of one raw observation, or of each in a batch. Changes nothing.
+
+        Where memory has split a state, this cannot tell the parts apart. A wrapper from `share` can.
+        """
         book = self._codebook
         rows, batched = book.shape.reader.read_many(observations)
         levels = checked_levels(level, len(rows), book.shape.horizon)
         cells = zip(levels.tolist(), book.tracker.decode(rows, levels).tolist(), strict=True)
-        labels = np.array([book.look_up(cell) for cell in cells], np.int64)
+        labels = np.array([book.look_up_alone(*cell) for cell in cells], np.int64)
         return labels if batched else labels[0]
 
     def save(self, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> Path:

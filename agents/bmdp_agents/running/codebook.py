@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from bmdp_agents.experience.columns import Column
 from bmdp_agents.experience.labels import match_labels
-from bmdp_agents.experience.log import Column
-from bmdp_agents.protocols import NONE, Array, Trajectory
+from bmdp_agents.experience.recording import Recording
+from bmdp_agents.protocols import NONE, Trajectory
 from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.running.envs import EnvShape
 from bmdp_agents.running.tracker import StateTracker
@@ -46,8 +47,8 @@ class Codebook:
         self.visits: dict[Cell, int] = {}  # of the cells in use
         self.n_given = 0  # the labels from this one on have never been shown
         self.retired: list[int] = []  # labels that have lost their cells, to reuse when no other is left
-        self.shown = Column(np.int32)  # the label that was shown at each of the log's latest steps
-        self.n_stale = 0  # how many of those the decoder would no longer give
+        self.shown = Column(np.int32)  # at the log's latest steps; NONE where a segment repeats a step
+        self.n_stale = 0  # how many of those labels the decoder would no longer give
         self.n_relabellings = 0
         self.warned = False
 
@@ -59,6 +60,11 @@ class Codebook:
         """The label of a cell. Changes nothing."""
         return self.labels.get(cell, self.spare)
 
+    def look_up_alone(self, level: int, decoded: int) -> int:
+        """The label of an observation with no history: that of the first state that it may be in."""
+        cells = [(level, state) for state in self.tracker.memory.states_of(decoded)]
+        return next((self.labels[cell] for cell in cells if cell in self.labels), self.spare)
+
     def visit(self, cell: Cell) -> int:
         """Count an arrival in a cell, and return its label."""
         self.visits[cell] = self.visits.get(cell, 0) + 1
@@ -66,35 +72,27 @@ class Codebook:
             self._number(cell)
         return self.labels.get(cell, self.spare)
 
-    def learn(self, played: Iterable[tuple[Trajectory, Sequence[int]]]) -> None:
-        """Teach the decoder some trajectories, each with the labels that were shown along it."""
+    def learn(self, played: Iterable[tuple[Trajectory, Recording, Sequence[int]]]) -> None:
+        """Teach the decoder some trajectories, each with its recording and the labels shown along it."""
         relabelled = False
-        for trajectory, shown in played:
-            relabelled |= self.tracker.add(trajectory)
+        for trajectory, recording, shown in played:
+            relabelled |= self.tracker.add(trajectory, recording)
             self.shown.grow(len(shown))[:] = shown
         if relabelled:
-            self._rematch(*self._recount())
+            self._follow_the_log()
 
-    def _recount(self) -> tuple[list[Cell], Array]:
-        """Take the visits from the log. Returns its cells, and which of them each step is in, or NONE."""
-        episodes = [episode.states for episode in self.tracker.episodes(gaps=True)]
-        states, steps = np.concatenate(episodes), np.concatenate([np.arange(len(each)) for each in episodes])
-        known, width = states != NONE, int(states.max()) + 1
-        keys, inverse = np.unique(
-            (steps * width * bool(self.shape.horizon) + states)[known], return_inverse=True
-        )
+    def _follow_the_log(self) -> None:
+        """Count the visits again, and give each label to the cell that holds most of its steps."""
+        states, log = self.tracker.logged_states(), self.tracker.log
+        shown = np.append(np.full(log.n_steps - len(self.shown), self.spare), self.shown.values)
+        steps, width = np.flatnonzero((states != NONE) & (shown != NONE)), int(states.max()) + 1
+        keys = log.levels(steps) * width + states[steps]
+        keys, indices, counts = np.unique(keys, return_inverse=True, return_counts=True)
         cells = [divmod(key, width) for key in keys.tolist()]
-        # Without a horizon, the first state of one segment is the last of the one before.
-        counts = np.bincount(inverse, None if self.shape.horizon else steps[known] > 0)
-        self.visits = dict(zip(cells, counts.astype(int).tolist(), strict=True))
-        indices = np.full(len(states), NONE)
-        indices[known] = inverse
-        return cells, indices
+        self.visits = dict(zip(cells, counts.tolist(), strict=True))
 
-    def _rematch(self, cells: list[Cell], indices: Array) -> None:
-        shown, indices = self.shown.values, indices[-len(self.shown) :]
-        comparable = (shown != self.spare) & (indices != NONE)
-        shown, indices = shown[comparable], indices[comparable]
+        labelled = shown[steps] != self.spare
+        shown, indices = shown[steps][labelled], indices[labelled]
         table = match_labels(shown, indices)
         agrees = table[indices] == shown
         logged = set(np.unique(shown).tolist())  # the others belong to episodes that are still running

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from bmdp_agents.experience.recording import Ending, Recording
-from bmdp_agents.protocols import Array
+from bmdp_agents.protocols import NONE, Array
 from bmdp_agents.running.codebook import Codebook
 from bmdp_agents.running.interrupts import DeferredInterrupt
 
@@ -30,7 +30,7 @@ class Step(NamedTuple):
 class _Episode:
     recording: Recording
     shown: list[int] = field(default_factory=list)  # a label for each observation in the recording
-    visits: Counter[int] = field(default_factory=Counter)  # by state, whatever the level
+    visits: Counter[int] = field(default_factory=Counter)  # by the decoder's label, whatever level and memory
 
 
 class Labeller:
@@ -127,20 +127,21 @@ class Labeller:
         rows = [episode.recording.observations[-1] for episode in episodes]
         levels = [episode.recording.steps if book.shape.horizon else 0 for episode in episodes]
         if len(rows) == 1:
-            states = [book.tracker.label(rows[0], levels[0])]
+            decoded = [book.tracker.label(rows[0], levels[0])]
         else:
-            states = book.tracker.decode(np.array(rows), np.array(levels)).tolist()
-        for copy, episode, level, state in zip(copies, episodes, levels, states, strict=True):
+            decoded = book.tracker.decode(np.array(rows), np.array(levels)).tolist()
+        for copy, episode, level, found in zip(copies, episodes, levels, decoded, strict=True):
+            state = book.tracker.remember(episode.recording, found)
             self.labels[copy] = label = (book.visit if self.learns else book.look_up)((level, state))
             episode.shown.append(label)
-            episode.visits[state] += 1
-            counts.append((book.visits.get((level, state), 0), episode.visits[state]))
+            episode.visits[found] += 1
+            counts.append((book.visits.get((level, state), 0), episode.visits[found]))
         return counts
 
     def _learn(self, ended: list[tuple[_Episode, bool]]) -> None:
-        played = [(episode.recording.take(terminal), episode.shown) for episode, terminal in ended]
+        played = [(each.recording.take(terminal), each.recording, each.shown) for each, terminal in ended]
         for episode, _ in ended:
-            episode.shown = episode.shown[-1:]
+            episode.shown = [NONE]
         if played and self.learns:
             with DeferredInterrupt():
                 self.codebook.learn(played)

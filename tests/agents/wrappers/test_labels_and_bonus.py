@@ -43,7 +43,7 @@ class Calm(Told):
 
 
 def told(env=None, **options):
-    return DecodeObservation(env or Corridor(), Told(), **options)
+    return DecodeObservation(env or Corridor(), Told(), memory=False, **options)
 
 
 def walk(env, table=None, actions=(1,) * 7):
@@ -116,7 +116,12 @@ def last_returns(env, seed, episodes=100):
 @pytest.mark.parametrize("counts", ["run", "episode", "both"])
 @pytest.mark.parametrize("lethal", [False, True])
 def test_a_large_bonus_teaches_neither_to_dawdle_nor_to_give_up(counts, lethal):
-    envs = [DecodeObservation(Corridor(lethal), Calm(), bonus=1.0, bonus_counts=counts) for _ in range(3)]
+    envs = [
+        DecodeObservation(Corridor(lethal), Calm(), memory=False, bonus=1.0, bonus_counts=counts)
+        for _ in range(3)
+    ]
+    for env in envs:
+        walk(env)  # so that the test is of the bonus, and not of how soon a new state is told apart
     assert np.median([last_returns(env, seed) for seed, env in enumerate(envs)]) > 0.06
 
 

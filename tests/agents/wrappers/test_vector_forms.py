@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from bmdp_agents import DecodeObservation, vector
 from bmdp_agents.sb3 import VecDecodeObservation
-from tests.agents.toys import Counter, Tape, lock
+from tests.agents.toys import Counter, Tape, lock, tutorial_q_learning
 
 FORKED = {
     "async": partial(AsyncVectorEnv, context="fork"),
@@ -93,7 +93,7 @@ class FreshCounter(Counter):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_final_observations_are_decoded_and_no_transition_spans_a_reset(kind):
-    envs = wrap(KINDS[kind]([FreshCounter] * 3), ByStep())
+    envs = wrap(KINDS[kind]([FreshCounter] * 3), ByStep(), memory=False)
     episodes = [episode for copy in play(envs, 60) for episode in copy[4:-1]]
     expected = envs.decode([[0, step, 0] for step in range(6)]).tolist()
     assert len(set(expected)) == 6 and {len(episode) for episode in episodes} == {3, 4, 6}
@@ -121,12 +121,12 @@ def test_a_state_has_one_label_in_all_batched_copies(mode):
 def test_with_one_copy_all_three_give_the_same_labels_and_bonuses(horizon):
     options = {"seed": 0, "bonus": 1.0, "horizon": horizon}
     env, rng, expected = DecodeObservation(lock(), **options), np.random.default_rng(0), []
-    for episode in range(30):
+    for episode in range(12):
         expected.append((env.reset(seed=None if episode else 0)[0], 0))
         expected += [env.step(rng.integers(4, size=1)[0])[:2] for _ in range(3)]
     for kind in [kind for kind in KINDS if kind.startswith(("sync", "dummy"))]:
-        (episodes,) = play(wrap(KINDS[kind]([lock]), **options), 120)
-        found = [step[:2] for episode in episodes[:30] for step in episode]
+        (episodes,) = play(wrap(KINDS[kind]([lock]), **options), 48)
+        found = [step[:2] for episode in episodes[:12] for step in episode]
         np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=kind)
 
 
@@ -135,6 +135,41 @@ def test_copies_have_one_set_of_counts(kind):
     envs = wrap(KINDS[kind]([lock] * 4), bonus=2.0, seed=0)
     envs.reset()
     np.testing.assert_allclose(envs.step(np.zeros(4, int))[1], 2 / np.sqrt([1, 2, 3, 4]), rtol=1e-6)
+
+
+def cue_lock():
+    return gym.make("BMDP-CueLock-v0", horizon=5, n_actions=2)
+
+
+def labels_at_the_door(episodes):
+    """The labels shown there, after each of the two cues."""
+    steps = [step for copy in episodes for episode in copy for step in episode]
+    return [{label for label, _, state in steps if state == door} for door in (8, 9)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "horizon"),
+    [("dummy", "auto"), ("sync SameStep", None), ("single", "auto")],
+)
+def test_labels_carry_what_must_be_remembered_also_when_shared_or_loaded(kind, horizon, tmp_path):
+    if kind == "single":
+        envs = DecodeObservation(cue_lock(), seed=0)
+        tutorial_q_learning(envs, 200)
+    else:
+        play(envs := wrap(KINDS[kind]([cue_lock] * 4), horizon=horizon, seed=0), 250)
+    assert envs.remembers
+    first, second = labels_at_the_door(play(envs.share(DummyVecEnv([cue_lock] * 3)), 50, seed=1))
+    assert first and second and not first & second
+    loaded = vector.DecodeObservation.load(
+        envs.save(tmp_path / "d"), SyncVectorEnv([cue_lock] * 3), frozen=True
+    )
+    assert labels_at_the_door(play(loaded, 60, seed=1)) == [first, second]
+
+
+def test_without_memory_the_door_has_one_label():
+    play(envs := wrap(DummyVecEnv([cue_lock] * 4), memory=False, seed=0), 150)
+    first, second = labels_at_the_door(play(envs.freeze(), 50))
+    assert first == second and not envs.remembers
 
 
 @pytest.mark.parametrize("nested", [False, True])

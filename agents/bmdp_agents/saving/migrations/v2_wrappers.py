@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bmdp_agents.experience.log import Column
+from bmdp_agents.experience.columns import Column
 from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.saving.migrations.change import Change, Fields, Table
 
