@@ -12,6 +12,7 @@ import numpy as np
 from bmdp_agents import saving
 from bmdp_agents.arguments import finite_number, flag, optional_number
 from bmdp_agents.experience.levels import LevelReader, LevelTable
+from bmdp_agents.experience.task_record import record_after_move
 from bmdp_agents.protocols import NONE, Array, TabularSpec, Trajectory
 from bmdp_agents.running.collector import Goal, Player, Progress
 from bmdp_agents.running.envs import EnvShape, as_env
@@ -194,6 +195,7 @@ class Agent(SB3Model):
         """
         env = as_env(env)
         self._shape.require(env)
+        self._shape.task = record_after_move(self._shape.task, env)
         self.env = env
 
     def save(self, path: File, metadata: dict[str, Any] | None = None) -> Any:
@@ -207,7 +209,7 @@ class Agent(SB3Model):
             OSError: If the file cannot be written. An earlier file of that name stays whole.
             TypeError: If a part cannot be saved without pickle.
         """
-        return saving.save(self, path, metadata)
+        return saving.save(self, path, metadata, self._shape.task)
 
     @loader
     def load(cls: Any, path: File, env: Any = None, **parts: Any) -> Any:

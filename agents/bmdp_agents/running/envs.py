@@ -11,6 +11,7 @@ from bmdp_agents.arguments import optional_number
 from bmdp_agents.experience.actions import Actions
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.experience.recording import Ending
+from bmdp_agents.experience.task_record import Record, record_of
 from bmdp_agents.schema import saved
 
 MAX_HORIZON = 100_000  # learners keep a table per level
@@ -40,7 +41,11 @@ def as_env(env: Any) -> Any:
     return env
 
 
-@saved("env-shape", "reader actions n_actions horizon follows_env", optional="infers masks _length _agreeing")
+@saved(
+    "env-shape",
+    "reader actions n_actions horizon follows_env",
+    optional="infers masks task _length _agreeing",
+)
 class EnvShape:
     """The spaces and horizon that something was built for, in a form that can be saved.
 
@@ -56,6 +61,7 @@ class EnvShape:
     """
 
     infers = masks = False
+    task: Record | None = None  # what the environment was, as far as it says
     _length, _agreeing = 0, 0  # at which all episodes have terminated, and how many
 
     def __init__(
@@ -68,6 +74,7 @@ class EnvShape:
         self.horizon = _horizon(env, horizon)
         self.follows_env = self.horizon is not None and horizon == "auto"
         self.infers, self.masks = infers and self.horizon is None and horizon == "auto", masks
+        self.task = record_of(env)
         self.require_room(self.horizon)
 
     def require_room(self, horizon: int | None) -> None:
