@@ -34,16 +34,14 @@ def measure(family: str, shares: list[float], seed: int) -> tuple[float, float, 
 
 
 def accuracy() -> None:
-    print_head("family", *SHARES, "F1 of the 1% state", "warm refit, 3 / 32 states", "one row")
+    times = "refit, 3 states (ms)", "refit, 32 states (ms)", "one row (µs)"
+    print_head("family", "lowest ARI", "lowest F1 of the 1% state", *times)
     for name in FAMILIES:
         cases = np.array([[measure(name, shares, seed) for seed in SEEDS] for shares in SHARES.values()])
-        rare, refits, step = cases[1, :, 1], np.median(cases[:, :, 2], axis=1), np.median(cases[0, :, 3])
+        refits, step = np.median(cases[:, :, 2], axis=1), np.median(cases[0, :, 3])
+        scores = f"{cases[:, :, 0].min():.3f}", f"{cases[1, :, 1].min():.2f}"
         print_row(
-            f"`{name}`",
-            *(f"{case[:, 0].mean():.4f} ({case[:, 0].min():.3f})" for case in cases),
-            f"{rare.mean():.3f} ({rare.min():.2f})",
-            f"{refits[0] * 1e3:.0f} / {refits[2] * 1e3:.0f} ms",
-            f"{step * 1e6:.0f} µs",
+            f"`{name}`", *scores, f"{refits[0] * 1e3:.0f}", f"{refits[2] * 1e3:.0f}", f"{step * 1e6:.0f}"
         )
 
 

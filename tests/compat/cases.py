@@ -24,14 +24,13 @@ DECODER, LEARNER = "default decoder", "default learner"
 
 @dataclass(frozen=True)
 class Case:
-    """`defaults` are the default parts that it uses. `kind` is the class of its fitted default decoder."""
+    """`defaults` are the default parts that it uses."""
 
     make: Callable
     env: Callable
     episodes: int = 25
     defaults: tuple[str, ...] = ()
     parts: dict = field(default_factory=dict)
-    kind: str | None = None
     extra_steps: int = 0
     base: type = Agent
 
@@ -72,22 +71,19 @@ PCID = partial(PCIDAgent, episodes_per_level=10, min_cluster_size=2)
 PAC = partial(PACAgent, decoder="kmeans", learner="oracleq", n_states=3, rounds=1, batch=2, restarts=2)
 
 CASES = {
-    "default": decoding(learner="auto", kind="Blocks", episodes=60),
+    "default": decoding(learner="auto", episodes=60),
     "default-untrained": decoding(learner="auto", episodes=0),
     "default-mid-episode": decoding(learner="auto", extra_steps=2),
-    "default-stationary": decoding(learner="auto", env=LAKE, kind="Table"),
+    "default-stationary": decoding(learner="auto", env=LAKE),
     "default-cartpole": decoding(learner="auto", env=partial(gym.make, "CartPole-v1"), episodes=8),
     "default-tuples": decoding(learner="auto", env=partial(gym.make, "Blackjack-v1")),
     "default-thinned": decoding(learner="auto", options={"memory_mb": 0.004}, episodes=60),
-    "auto-table": decoding(env=task(noise=0), kind="Table"),
-    "auto-geometric": decoding(kind="Blocks"),
-    "auto-geometric-offsets": decoding(env=task("DiabolicalLock", n_actions=3), kind="Blocks", episodes=40),
-    **{
-        f"auto-mixture-{f}": decoding(env=task(emission=f), kind="Components", episodes=15)
-        for f in FAMILIES[1:]
-    },
-    "auto-guided": decoding(env=task("DistractedLock"), kind="Guided", episodes=40),
-    "auto-guided-kernel": decoding(env=task("DigitsLock"), kind="Guided", episodes=35),
+    "auto-table": decoding(env=task(noise=0)),
+    "auto-geometric": decoding(),
+    "auto-geometric-offsets": decoding(env=task("DiabolicalLock", n_actions=3), episodes=40),
+    **{f"auto-mixture-{f}": decoding(env=task(emission=f), episodes=15) for f in FAMILIES[1:]},
+    "auto-guided": decoding(env=task("DistractedLock"), episodes=40),
+    "auto-guided-kernel": decoding(env=task("DigitsLock"), episodes=35),
     **{name: decoding(name, options=POOLED, episodes=8) for name in ("kmeans", "dbscan", "gmm")},
     **{f: decoding(f, env=task(emission=f), options=POOLED, episodes=8) for f in FAMILIES},
     "per-level": decoding(cluster.KMeans(3, n_init=1), "auto", episodes=12),
@@ -163,7 +159,7 @@ def contents(data):
     """Logged episodes as plain data."""
     columns = ("observations", "actions", "rewards", "terminated")
     found = {name: [np.asarray(each).tolist() for each in getattr(data, name)] for name in columns}
-    return found | {"horizon": data.horizon}
+    return found | {"horizon": data.horizon, "task": data.task}
 
 
 def fingerprint(env_id, **options):

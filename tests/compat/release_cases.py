@@ -3,9 +3,11 @@
 from functools import partial
 
 import gymnasium as gym
+import numpy as np
 
 from bmdp_agents import BrieeAgent, DecodeObservation, DecodingAgent, HomerAgent, PPEAgent, collect
 from bmdp_agents.decoders.inverse import InverseDecoder
+from bmdp_agents.experience.leaves import JpegFrames
 from tests.compat import cases
 from tests.compat.cases import LAKE, LATENT, Case, tabular, task
 
@@ -36,6 +38,20 @@ def own_screens():
     return gym.wrappers.TransformObservation(LAKE(), lambda cell: f"Cell {cell}.", gym.spaces.Text(20))
 
 
+def large_ids():
+    """Integers beyond float64, beside a fraction."""
+    space = gym.spaces.Tuple([gym.spaces.Box(0, 2**61, (), np.int64), gym.spaces.Box(0, 1, ())])
+    return gym.wrappers.TransformObservation(LAKE(), lambda cell: (2**60 + cell, 0), space)
+
+
+def jpeg_frames(env, seed):
+    data = collect(env, episodes=2, seed=seed)
+    data.observation_space = JpegFrames(env.observation_space.shape)
+    agent = DecodingAgent.from_data(data, seed=seed)
+    agent.set_env(env)
+    return agent
+
+
 SMALL_MAZE = partial(task, "Maze", horizon=4, size=2, noise=2)
 AS_AT_FIRST = """default-untrained default-mid-episode default-thinned default-cartpole per-level
     fitted-features own-clusterer own-decoder own-agent url pcid pac wrapper-stationary"""
@@ -57,6 +73,10 @@ CASES = {
     "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),
     "default-reward-free": default(task(), reward_free=True),
     "default-max-return": default(task(), 40, max_return=0.5),
+    "default-memory": default(task("CueLock"), 60),
+    "default-masks": default(partial(gym.make, "Taxi-v4", max_episode_steps=20), 4),
+    "default-large-ids": default(large_ids, 6),
+    "default-jpeg": Case(jpeg_frames, SMALL_MAZE(), episodes=0),
     "default-logged": Case(logged, task(), episodes=0),
     "planned-policy": Case(planned, task(), episodes=0),
     "inverse": default(task(horizon=2), 6, decoder=InverseDecoder(updates=4)),
@@ -68,3 +88,4 @@ CASES = {
     "wrapper": Case(partial(DecodeObservation, bonus=0.5), task(), base=DecodeObservation),
     **{name: cases.CASES[name] for name in AS_AT_FIRST.split()},
 }
+EPISODES = {"episodes": task(), "episodes-text": task("TextRooms", instance=1)}

@@ -6,18 +6,22 @@ import numpy as np
 import pytest
 
 from bmdp_agents import PlannedPolicy, Trajectories
+from bmdp_agents.saving import archive
 from tests.compat.cases import LATER_RELEASES, answers, contents, play
 from tests.compat.release_cases import CASES
 
 AGENTS = [path for release in LATER_RELEASES for path in sorted(release.glob("agents/*.zip"))]
+EPISODES = [path for release in LATER_RELEASES for path in sorted(release.glob("episodes*.npz"))]
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
 @pytest.mark.parametrize("path", AGENTS, ids=lambda path: f"{path.parents[1].name}-{path.stem}")
-def test_a_frozen_agent_gives_its_answers_and_goes_on_learning(path):
+def test_a_frozen_agent_gives_its_answers_and_goes_on_learning(path, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "RELEASE", "a later one")
     name, release, case = path.stem, path.parents[1], CASES[path.stem]
-    thing = case.base.load(path, env := case.env(), **case.parts)
+    again = case.base.load(path, case.env(), **case.parts).save(tmp_path / "again")
+    thing = case.base.load(again, env := case.env(), **case.parts)
     with np.load(release / "probes.npz") as probes:
         found = answers(thing, probes[f"{name}.observations"], probes[f"{name}.levels"])
     expected = json.loads((release / "agents.json").read_bytes())[name]
@@ -26,7 +30,7 @@ def test_a_frozen_agent_gives_its_answers_and_goes_on_learning(path):
         assert play(thing, env, 2)
 
 
-@pytest.mark.parametrize("release", LATER_RELEASES, ids=lambda release: release.name)
-def test_frozen_episodes_open(release):
-    expected = json.loads((release / "episodes.json").read_bytes())
-    assert contents(Trajectories.load(release / "episodes.npz")) == expected
+@pytest.mark.parametrize("path", EPISODES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_frozen_episodes_open(path):
+    expected = {"task": None} | json.loads(path.with_suffix(".json").read_bytes())
+    assert contents(Trajectories.load(path)) == expected

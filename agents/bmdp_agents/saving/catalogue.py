@@ -1,38 +1,37 @@
-"""Finds the class that a file means by a declared name."""
+"""Finds the class that a file means by a declared name. Only here does saving import higher layers."""
 
-from importlib import import_module
+from collections.abc import Iterator
 
 from bmdp_agents.saving.archive import Refused
 from bmdp_agents.schema import DECLARED, Declaration
 
-# Between them, these modules import every declared part. They are imported in turn until the name has turned
-# up, so those that need scikit-learn or another slow library come last.
-ENTRY_MODULES = (
-    "agent",
-    "tabular",
-    "wrapper",
-    "decoders.auto",
-    "decoders.mixtures",
-    "decoders.inverse",
-    "saving.migrations.retired_v2",
-    "saving.migrations.retired_reading",
-    "baselines.uniform",
-    "baselines.pcid",
-    "baselines.ppe",
-    "baselines.homer",
-    "baselines.briee",
-    "paper.url",
-    "paper.pac",
-    "decoders.sklearn.clusterer",
-)
+
+def imports() -> Iterator[None]:
+    """Imports every declared part, in steps, so that a file pays only for the libraries that it needs."""
+    import bmdp_agents.agent
+    import bmdp_agents.decoders.auto
+    import bmdp_agents.tabular
+    import bmdp_agents.wrapper
+
+    yield
+    import bmdp_agents.baselines.briee
+    import bmdp_agents.baselines.homer
+    import bmdp_agents.baselines.pcid
+    import bmdp_agents.baselines.ppe
+    import bmdp_agents.baselines.uniform
+    import bmdp_agents.decoders.inverse
+    import bmdp_agents.paper.pac
+    import bmdp_agents.paper.url
+    import bmdp_agents.saving.migrations.readers
+
+    yield
+    import bmdp_agents.decoders.sklearn.clusterer  # noqa: F401
+
+    yield
 
 
 def declared_as(name: str) -> Declaration:
     """The declaration with this name. Raises `Refused` if there is none."""
-    for module in ENTRY_MODULES:
-        if name in DECLARED:
-            break
-        import_module(f"bmdp_agents.{module}")
-    if name not in DECLARED:
+    if name not in DECLARED and not any(name in DECLARED for _ in imports()):
         raise Refused(f"it needs {name!r}, which is no part of this release")
     return DECLARED[name]

@@ -19,6 +19,13 @@ from bmdp_agents.saving.archive import Refused
 CALLABLE_MODULES = re.compile(r"bmdp_agents\.(decoders|learners)(\.[a-z]\w*)+")
 SEARCH_DEPTH = 8  # how far into a part its classes and functions are looked for
 LIBRARIES = ("bmdp_agents", "numpy", "scipy", "sklearn")  # what is not trusted of these is no user's own
+HELD_BY_CLUSTERERS = (  # what a fitted Birch or BisectingKMeans keeps, and skops does not vouch for
+    "sklearn.cluster._birch:_CFNode",
+    "sklearn.cluster._birch:_CFSubcluster",
+    "sklearn.cluster._bisect_k_means:_BisectingTree",
+    "sklearn.cluster._kmeans:_kmeans_single_elkan",
+    "sklearn.cluster._kmeans:_kmeans_single_lloyd",
+)
 
 
 def name_of(thing: Any) -> str:
@@ -38,8 +45,10 @@ def trusted(name: str, as_value: bool = False) -> Any:
     """The class of this name if a file may hold instances of it or, `as_value`, the class or function
     if a file may hold the thing itself. Else None."""
     module, _, attribute = name.partition(":")
+    if name in HELD_BY_CLUSTERERS:
+        return getattr(import_module(module), attribute, None)
     if module.startswith("sklearn."):
-        return _estimators().get(name) or _held_by_clusterers().get(name)
+        return _estimators().get(name)
     if module == "numpy":
         thing = vars(np).get(attribute)
         is_number_type = isinstance(thing, type) and issubclass(thing, np.number | np.bool_)
@@ -65,19 +74,6 @@ def _estimators() -> dict[str, type]:
     from sklearn.utils import all_estimators
 
     return {name_of(estimator): estimator for _, estimator in all_estimators()}
-
-
-@functools.cache
-def _held_by_clusterers() -> dict[str, Any]:
-    """The helpers that two clusterers keep once fitted, which skops does not vouch for.
-
-    They are private, so they are found by fitting to four points instead of by name.
-    """
-    from sklearn.cluster import Birch, BisectingKMeans
-
-    bisecting = [BisectingKMeans(2, algorithm=name, random_state=0) for name in ("lloyd", "elkan")]
-    fitted = [each.fit([[0.0], [1.0], [5.0], [6.0]]) for each in (Birch(n_clusters=None), *bisecting)]
-    return {name_of(each): each for each in definitions_in(fitted) if name_of(each).startswith("sklearn.")}
 
 
 def definitions_in(

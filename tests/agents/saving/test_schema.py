@@ -58,7 +58,7 @@ print(json.dumps([agent.env.actions for agent in agents]))
 
 
 def test_a_fresh_process_can_find_every_declared_part(tmp_path):
-    """A part that fails here needs its module, or one that imports it, in `catalogue.ENTRY_MODULES`."""
+    """A part that fails here needs its module, or one that imports it, in `catalogue.imports`."""
     for path in PACKAGE.rglob("*.py"):
         if "@saved(" in path.read_text(encoding="utf-8"):
             pkgutil.resolve_name(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
