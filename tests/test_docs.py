@@ -34,7 +34,7 @@ def commands(page):
 
 
 def pages(has):
-    return pytest.mark.parametrize("page", filter(has, TEXTS), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(filter(has, TEXTS)), ids=lambda page: page.name)
 
 
 @pages(lambda page: BLOCK.search(TEXTS[page]))

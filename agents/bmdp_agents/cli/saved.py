@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from bmdp_agents.benchmark.catalogue.agents import sees_true_states
 from bmdp_agents.benchmark.catalogue.settings import Method, Task, strings_in
 from bmdp_agents.benchmark.catalogue.tasks import Env, make_env, with_horizon, with_true_states
 from bmdp_agents.diagnostics.states import StateNumbers
+from bmdp_agents.experience.task_record import OtherTaskWarning
 from bmdp_agents.saving import read_notes
 
 PARTS = ("decoder", "learner", "features")
@@ -37,17 +39,23 @@ def load(path: str, args: Namespace) -> tuple[Setup, Any]:
     noted = read_notes(path)
     task, method = saved_task(path, noted, args), saved_method(path, noted, args)
     setup = Setup(with_horizon(task), method, StateNumbers(noted.get("true_states", ())))
-    agent, env = Agent.load(path, **own_parts(args)), setup.env()
+    agent = Agent.load(path, **own_parts(args))
+    with warnings.catch_warnings(action="ignore", category=OtherTaskWarning):  # `saved_task` has said it
+        return _attach(agent, setup, horizon_known=task.horizon is not None), agent
+
+
+def _attach(agent: Agent, setup: Setup, horizon_known: bool) -> Setup:
+    env = setup.env()
     try:
         agent.set_env(env)
     except ValueError:
-        if task.horizon is None and agent.horizon:  # a file that notes no task still has its horizon
+        if not horizon_known and agent.horizon:  # a file that notes no task still has its horizon
             with suppress(ValueError):
-                setup = replace(setup, task=replace(task, horizon=agent.horizon))
+                setup = replace(setup, task=replace(setup.task, horizon=agent.horizon))
                 agent.set_env(setup.env())
-                return setup, agent
+                return setup
         raise
-    return setup, agent
+    return setup
 
 
 def note(task: Task, method: Method, true_states: list[Any]) -> dict[str, Any]:
@@ -72,12 +80,17 @@ def agent_args(args: Namespace) -> dict[str, Any]:
 def saved_task(path: str, noted: dict[str, Any], args: Namespace) -> Task:
     """The noted task under the command line's changes. Only the command line may name a module."""
     env, given = noted.get("env"), dict(args.set)
-    if not (isinstance(env, dict) and env.keys() == {"id", "horizon", "args"}):
+    if not (isinstance(env, dict) and env.keys() >= {"id", "horizon", "args"}):
         if args.env is None:
             raise ValueError(f"{path} does not say which environment it was trained on: name an ENV_ID")
         return Task(args.env, given, given_horizon(args))
     name = str(env["id"]).replace("bmdp_gym:BMDP-", "BMDP-")
     horizon = given_horizon(args) or env["horizon"]
+    if lacking := ", ".join(str(each) for each in env.get("unrecorded", ()) if each not in given):
+        problem = f"{path} was trained with {lacking}, which it cannot record"
+        if args.env is None:
+            raise ValueError(f"{problem}: name a module:function that makes the environment")
+        print(f"bmdp: note: {problem}; now using {args.env}", file=sys.stderr)
     if args.env is not None and _bare(args.env) != _bare(name):
         _say_changed(path, {"env": name}, {"env": args.env})
         return Task(args.env, given, horizon)

@@ -57,6 +57,20 @@ def test_every_reader_uses_the_noted_task_and_says_where_it_departs(bmdp):
     assert bmdp("inspect a --out model --json")["env"] == noted
 
 
+def test_a_task_that_the_file_holds_only_in_part_must_be_named(bmdp):
+    noted = {"id": "BMDP-Lock-v0", "horizon": 2, "args": {"reward": 6}, "unrecorded": ["ClipReward"]}
+    DecodingAgent(gym.make("BMDP-Lock-v0", horizon=2), seed=0).save("a", {"env": noted})
+    assert "ClipReward, which it cannot record: name a module" in bmdp("eval a", 1).err
+    printed = bmdp("eval a BMDP-Lock-v0 --episodes 5")
+    assert "ClipReward" in printed.err and "of an optimal 3.000" in printed.out
+
+
+def test_a_file_that_notes_no_task_still_gives_its_horizon(bmdp):
+    DecodingAgent(bmdp_gym.BlockMDPEnv(bmdp_gym.tasks.lock(3), observe_level=True), seed=0).save("a")
+    assert "name an ENV_ID" in bmdp("eval a", 1).err
+    assert bmdp("eval a BMDP-Lock-v0 --episodes 5 --json")["horizon"] == 3
+
+
 def test_resuming_keeps_the_files_own_metadata(bmdp):
     DecodingAgent(gym.make("BMDP-Lock-v0", horizon=2), seed=0).save("a", {"run": 7})
     bmdp("train BMDP-Lock-v0 --resume a --episodes 2 --save a")

@@ -107,9 +107,9 @@ def _play(run: BsuiteRun, result: Result) -> None:
 
 def _episode_length(task: str) -> int:
     """In these experiments it is the same whatever is played."""
-    with bsuite_task(task) as env:
-        env.reset()
-        return next(steps for steps in count(1) if env.step(0)[2])
+    env = bsuite_task(task)
+    env.reset()
+    return next(steps for steps in count(1) if env.step(0)[2])
 
 
 def _play_greedily(agent: Any, env: Tally) -> None:
