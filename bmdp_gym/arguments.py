@@ -114,6 +114,10 @@ def normalised(name: str, table: np.ndarray) -> np.ndarray:
     return table
 
 
+def generator(seed: Any) -> np.random.Generator:
+    return np.random.default_rng(integer("seed", seed, 0) if isinstance(seed, Real) else seed)
+
+
 def instance_rng(instance: int, stream: str) -> np.random.Generator:
     """The generator behind one part of an instance, independent of the others and of any reset seed."""
     seed = np.random.SeedSequence(integer("instance", instance, 0), spawn_key=(2020, STREAMS.index(stream)))

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import integer, refuse_where
+from bmdp_gym.arguments import generator, integer, refuse_where
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emissions.unroll import is_built_in
 from bmdp_gym.limits import check_batch
@@ -32,7 +32,7 @@ class Batch:
         self.mdp, self.emission = mdp, emission
         self.n = integer("the number of copies", n, 1)
         check_batch(self.n, emission.space)
-        self.rng = np.random.default_rng(seed)
+        self.rng = generator(seed)
         self.states = np.zeros(0, dtype=np.int64)
         self.level = 0
         self._carry: Any = None

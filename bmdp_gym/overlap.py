@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bmdp_gym.arguments import integer
+from bmdp_gym.arguments import generator, integer
 from bmdp_gym.emissions import Emission, Looks
 from bmdp_gym.emissions.aliased import Aliased
 from bmdp_gym.emissions.base import layers
@@ -60,7 +60,7 @@ def decoding_error(
     if samples is None:
         samples = BAYES_SAMPLES if exact else max(CLASSIFIER_SAMPLES, 4 * n_states)
     states = np.arange(integer("samples", samples, 2 * n_states)) % n_states
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     if not exact:
         check_batch(len(states), emission.space)
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmdp_gym.arguments import refuse_where
+from bmdp_gym.arguments import generator, is_whole, refuse_where
 from bmdp_gym.emissions import Emission
 from bmdp_gym.emissions.appended import Appended
 from bmdp_gym.emissions.base import layers
@@ -56,7 +56,7 @@ def sample_observations(
     levels = _indices("levels", levels, mdp and mdp.horizon + 1)
     if len(levels) not in (1, len(states)):
         raise ValueError(f"levels must be one integer or {len(states)} of them, got {len(levels)}")
-    n, rng = len(states), np.random.default_rng(seed)
+    n, rng = len(states), generator(seed)
     check_batch(n, emission.space)
     carry = emission.initial(n, rng)
     parts = _exogenous_parts(emission, carry, n)
@@ -82,6 +82,8 @@ def emission_of(source: Any) -> Emission:
 
 def _indices(name: str, values: ArrayLike, limit: int | None) -> np.ndarray:
     given = np.atleast_1d(values)
+    if given.dtype.kind == "f" and all(map(is_whole, given.flat)):
+        given = given.astype(np.int64)
     if given.ndim != 1 or given.dtype.kind not in "iu" or not given.size:
         raise ValueError(
             f"{name} must be one or more integers, got {given.dtype} of shape {list(given.shape)}"

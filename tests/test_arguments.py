@@ -15,7 +15,7 @@ from msgspec import Meta
 
 from bmdp_agents import arguments as agents
 from bmdp_agents.cli import values
-from bmdp_gym import ENV_IDS, emissions
+from bmdp_gym import ENV_IDS, emissions, sample_observations
 from bmdp_gym import arguments as environments
 
 ODD = [1e5, -0.0, math.inf, math.nan, np.float32(3), np.int8(1), np.True_, "1", None, [1], 2**70]
@@ -78,6 +78,13 @@ def test_the_command_line_reads_whole_numbers():
             read(text)
     settings = [values.SETTINGS["type"](f"key={text}")[1] for text in ("1e4", "2.5e3", "1e-3", "1.0")]
     assert repr(settings) == "[10000, 2500, 0.001, 1.0]"
+
+
+def test_seeds_and_states_may_be_whole_floats():
+    env = gym.make("BMDP-Lock-v0").unwrapped
+    assert np.array_equal(env.batch(2.0, seed=1e3).reset(), env.batch(2, seed=1000).reset())
+    drawn = [sample_observations(env, [one], one, seed=one).observations for one in (1.0, 1)]
+    assert np.array_equal(*drawn)
 
 
 def first_steps(env):
