@@ -67,3 +67,11 @@ def test_a_seeded_run_plays_the_episodes_that_it_did(name):
     case = CASES[name]
     thing = case.make(env := case.env(), seed=0)
     assert play(thing, env, case.episodes, case.extra_steps) == EXPECTED[name]["run"]
+
+
+def test_an_agent_that_kept_only_features_has_examples_once_it_learns():
+    agent, env = load("fitted-features")
+    assert not len(agent.model().examples(0))
+    model = agent.learn(episodes=3).model()
+    shapes = {np.shape(model.examples(state))[1:] for state in range(agent.n_states)}
+    assert shapes == {env.observation_space.shape}

@@ -23,6 +23,13 @@ def _keep_model(decoder: Fields) -> None:
         decoder["clean"] = decoder["doubt"] is None
 
 
+def _no_examples_from_the_log(agent: Fields) -> None:
+    """Behind format 1's encoder, the log holds features and no observations."""
+    reader, gallery = agent["reader"], agent["gallery"]
+    if isinstance(agent["tracker"].encoder, retired_reading.RowEncoder) and not gallery.rows:
+        gallery.rows, gallery.levels = [np.zeros((0, reader.size), reader.dtype)], [np.zeros(0, np.int64)]
+
+
 def _clusters(model: Fields) -> retired_v2.Clusters:
     view = {field: value for field, value in model["view"].items() if field != "is_brisk"}
     return retired_v2.Clusters(**view, **{field: model[field] for field in ("weights", "biases", "joined")})
@@ -46,6 +53,7 @@ CHANGES: Table = {
     ),
     "auto-palette": dict,
     "auto-backdrop": dict,
+    "decoding-agent": Change(_no_examples_from_the_log),
     "encoder": retired_reading.encoder,
     "text-leaf": lambda old: retired_reading.WordsAndPairs(**old),
 }
