@@ -1,13 +1,13 @@
 """A policy that was planned in a learned model."""
 
+from functools import partial
 from typing import Any, NoReturn
-
-import numpy as np
 
 from bmdp_agents.base import Agent
 from bmdp_agents.model.goals import Plan
 from bmdp_agents.protocols import Array
 from bmdp_agents.running.collector import Progress
+from bmdp_agents.running.predicting import table_actions, with_memory
 from bmdp_agents.running.tracker import StateTracker
 from bmdp_agents.schema import DECLARED, saved
 
@@ -23,7 +23,8 @@ class PlannedPolicy(Agent):
 
     def __init__(self, agent: Agent, tracker: StateTracker, plan: Plan) -> None:
         for attribute in DECLARED["agent"].fields.values():
-            setattr(self, attribute, getattr(agent, attribute))
+            if hasattr(agent, attribute):  # some are optional
+                setattr(self, attribute, getattr(agent, attribute))
         self._progress = Progress(0)
         self.tracker = tracker
         self.actions, self.value = plan
@@ -37,7 +38,8 @@ class PlannedPolicy(Agent):
         """Raises `TypeError`: a plan is fixed."""
         raise TypeError("A planned policy is fixed. Let the agent learn further, and call its plan again.")
 
-    def _greedy(self, observations: Array, levels: Array) -> Array:
-        return self.actions[
-            np.minimum(levels, len(self.actions) - 1), self.tracker.decode(observations, levels)
-        ]
+    def _policy(
+        self, rows: Array, levels: Array, masks: Array | None, memories: Array
+    ) -> tuple[Array, Array | None]:
+        choose, labels = partial(table_actions, self.actions), self.tracker.decode(rows, levels)
+        return with_memory(self.tracker.memory, choose, levels, labels, masks, memories)

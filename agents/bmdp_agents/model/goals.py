@@ -27,7 +27,7 @@ def plan_to_goal(model: "LearnedModel", row: Array, level: int | None) -> Plan:
     """Raises `ValueError` if the row matches no known state, or the model has no way there."""
     model.require_steps()
     dynamics = _dynamics(model)
-    cells = model.matcher.goal_cells(row, level, dynamics.pooled)
+    cells = model.matcher.goal_cells(row, level, dynamics.pooled)[:, model.labels]
     if not cells.any():
         raise ValueError(
             "The goal matches no known state: the agent has seen nothing like this observation. "
@@ -57,7 +57,8 @@ def plan_for_rewards(model: "LearnedModel", reward: Callable[[Any], Any] | None)
     """`reward` pays for the observation that a step leads to. None stands for the logged rewards."""
     model.require_steps()
     dynamics = _dynamics(model, rewards_too=reward is None)
-    objective = Objective(model.discount, None if reward is None else model.matcher.mean_rewards(reward))
+    arrivals = None if reward is None else model.matcher.mean_rewards(reward)[:, model.labels]
+    objective = Objective(model.discount, arrivals)
     actions = dynamics.plan(objective)
     return Plan(actions, float(model.initial @ dynamics.evaluate(objective, actions)))
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from bmdp_agents.arguments import optional_number, whole_number
 from bmdp_agents.experience.observations import ObservationReader
-from bmdp_agents.experience.recording import SEGMENT_STEPS
 from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.model.matching import Matcher
 from bmdp_agents.model.samples import Sample
-from bmdp_agents.model.transitions import count_starts, count_steps
-from bmdp_agents.protocols import Array, TabularSpec
+from bmdp_agents.model.transitions import count_steps
+from bmdp_agents.protocols import NONE, Array, TabularSpec
 from bmdp_agents.running.tracker import StateTracker
 
 if TYPE_CHECKING:
@@ -29,13 +28,16 @@ class LearnedModel:
     """The decoded states, and how often each step between them was seen. `DecodingAgent.model` makes one.
 
     With H levels, S states and A actions, tables have a first axis H only if the task has a horizon. States
-    are the labels of `agent.decode`, and actions count from 0. Further learning changes nothing here.
+    are the labels of `agent.decode`, unless memory has split those. Actions count from 0. Further learning
+    changes nothing here.
 
     Attributes:
         n_states: S. A label that the decoder has but never gave is a state with no visits.
         n_actions: A.
         horizon: H, or None for a stationary task.
         discount: The agent's.
+        labels: The label of each state, [S].
+        splits: What each of memory's splits remembers, in a sentence.
         visits: How often each state was seen, [S].
         initial: The share of episodes that began in each state, [S].
         steps: Each distinct step, as columns `levels`, `states`, `actions`, `successors`, `ended`, `counts`
@@ -51,17 +53,20 @@ class LearnedModel:
         spec: TabularSpec,
         unrewarded: int,
     ) -> None:
-        self.n_states, self.n_actions = tracker.n_labels, spec.n_actions
+        self.n_states, self.n_actions = tracker.state_limit, spec.n_actions
         self.horizon, self.discount = spec.horizon, spec.discount
         episodes = list(tracker.episodes(gaps=True))
+        self.labels, self.splits = tracker.state_labels, tracker.memory.describe()
         self.steps = count_steps(episodes, self.horizon, unrewarded)
-        starts = count_starts(episodes, self.horizon, SEGMENT_STEPS, self.n_states)
+        firsts = np.array([episode.states[0] for episode in episodes if not episode.start], np.int64)
+        starts = np.bincount(firsts[firsts != NONE], minlength=self.n_states)
         self.initial = starts / max(starts.sum(), 1)
         arrivals = np.bincount(self.steps.successors, self.steps.counts, self.n_states)
         self.visits = starts + arrivals.astype(int)
-        for shared in self.initial, self.visits, *self.steps:  # with the agent's later plans
+        for shared in self.initial, self.visits, self.labels, *self.steps:  # with the agent's later plans
             shared.flags.writeable = False
-        self.doubt: str | None = getattr(tracker.decoder, "doubt", None)
+        decided = not getattr(tracker.decoder, "undecided", False)
+        self.doubt: str | None = getattr(tracker.decoder, "doubt", None) if decided else None
         self.matcher = Matcher(tracker.frozen(), reader, sample)
 
     def __repr__(self) -> str:
@@ -93,11 +98,15 @@ class LearnedModel:
         Raises:
             ValueError: If there is no such state.
         """
-        if whole_number("state", state) >= self.n_states:
-            raise ValueError(f"state must be from 0 to {self.n_states - 1}, not {state}")
         sample = self.matcher.sample
-        chosen = np.flatnonzero(sample.states == state)[: whole_number("n", n, least=1)]
+        chosen = np.flatnonzero(sample.states == self.labels[self._checked(state)])[
+            : whole_number("n", n, least=1)
+        ]
         return sample.observations(self.matcher.reader, chosen)
+
+    def describe(self, state: int) -> str:
+        """A state's label and what it remembers, as in "label 4; began with label 1"."""
+        return self.matcher.tracker.memory.words(self._checked(state))
 
     def to_mdp(self, horizon: int | None = None) -> "LatentMDP":
         """The model as a `LatentMDP` with one more state, the last, which absorbs.
@@ -154,6 +163,11 @@ class LearnedModel:
             raise ValueError("The agent has not learned from any episode yet: call learn first")
         if not len(self.matcher.sample.rows):
             raise ValueError("This agent was saved with features but no observations: let it learn further")
+
+    def _checked(self, state: int) -> int:
+        if (state := whole_number("state", state)) >= self.n_states:
+            raise ValueError(f"state must be from 0 to {self.n_states - 1}, not {state}")
+        return state
 
     def _shown(self, states: Any) -> list[int]:
         self.require_steps()

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_agents.experience.batches import assemble
-from bmdp_agents.experience.leaves import TextLeaf
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.protocols import Array
@@ -30,23 +28,9 @@ class Sample:
 
     def observations(self, reader: ObservationReader, chosen: Array) -> Any:
         """The rows with these indices as a batch: an array, a list of strings, or dicts and tuples."""
-        parts: dict[Any, Any] = {}
-        start, n_texts = 0, 0
-        for leaf in reader.leaves:
-            columns = (
-                self.rows[chosen, start : start + leaf.width] if len(chosen) else np.zeros((0, leaf.width))
-            )
-            start += leaf.width
-            if isinstance(leaf, TextLeaf):
-                parts[leaf.path] = [self.texts[row][n_texts] for row in chosen]
-                n_texts += 1
-            elif leaf.sizes:
-                hot = np.nonzero(columns)[1].reshape(len(chosen), len(leaf.sizes))
-                values = hot - np.cumsum((0, *leaf.sizes[:-1])) + leaf.start
-                parts[leaf.path] = values.reshape(-1, *leaf.shape)
-            else:
-                parts[leaf.path] = columns.astype(reader.dtype).reshape(-1, *leaf.shape)
-        return assemble(parts)
+        return reader.observations(
+            self.rows[chosen], [self.texts[row] for row in chosen] if self.texts else []
+        )
 
 
 @saved("gallery", "rows levels texts room")
@@ -83,8 +67,8 @@ class Gallery:
             rows, levels = np.concatenate(self.rows), np.concatenate(self.levels)
             states = tracker.decode(rows, levels)
         else:
-            log, n = tracker.log.experience(), 0 if tracker.encoder else None  # format 1 kept only features
-            rows, levels, states = log.observations[:n], log.levels[:n], log.labels[:n]
+            log = tracker.log.experience()
+            rows, levels, states = log.observations, log.levels, log.labels
         kept = _spread(levels, states, rows[:1].nbytes)
         texts = [self.texts[row] for row in kept] if self.texts else []
         return Sample(rows[kept], levels[kept], states[kept], texts)

@@ -101,16 +101,3 @@ def count_steps(episodes: Sequence[Episode], horizon: int | None, unrewarded: in
     paid = np.repeat(np.arange(len(episodes)) >= unrewarded, lengths).astype(float)
     steps = Steps(levels, states, actions, successors, ended, np.ones_like(paid), paid, rewards, 0 * paid)
     return steps.where((states != NONE) & (successors != NONE)).merged()
-
-
-def count_starts(episodes: Sequence[Episode], horizon: int | None, segment: int, n_states: int) -> Array:
-    """How many episodes began in each state. With no horizon, the log holds segments of `segment` steps."""
-
-    def counted(states: list[int]) -> Array:
-        return np.bincount([state for state in states if state != NONE], minlength=n_states)
-
-    starts = counted([episode.states[0] for episode in episodes])
-    if horizon:
-        return starts
-    continued = [each.states[-1] for each in episodes if len(each.actions) == segment and not each.terminated]
-    return np.maximum(starts - counted(continued), counted([each.states[0] for each in episodes[:1]]))
