@@ -133,3 +133,15 @@ def table_value(Q, wrapper, episodes=200):
         value += core.mdp.expected_rewards(level)[batch.states, actions].mean()
         observations, _ = batch.step(actions)
     return value
+
+
+class Exact:
+    """A decoder for observations whose first number is their label."""
+
+    def refit(self, experience, rng):
+        self.history_doubt = experience.history_doubt
+
+    def decode(self, observations, levels):
+        return observations[:, 0].astype(int)
+
+    watch = decode

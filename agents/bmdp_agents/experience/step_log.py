@@ -35,6 +35,11 @@ class StepLog:
         return len(self._labels)
 
     @property
+    def n_trajectories(self) -> int:
+        """How many episodes and segments have been added."""
+        return len(self._trajectories)
+
+    @property
     def n_labels(self) -> int:
         """Every label is below this."""
         return int(self._labels.values.max(initial=0)) + 1

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from bmdp_agents.protocols import Array
 
 CONCENTRATION = 0.5  # of the Dirichlet prior on an answer's outcomes, about those of all answers
-SHARES = 0.25 ** np.arange(6)  # of the trials in which a question may matter; each is as likely as the next
+SHARE_STEP = 8  # a question may matter in all trials, in one of 8, one of 64, and so on
 ANSWER_BITS = 18  # answers are hashed to this size; a clash only hides a little evidence
 
 
@@ -29,12 +29,16 @@ def log_bayes_factors(trials: Array, outcomes: Array, answers: Array) -> Array:
     terms = gammaln(prior + counts) - gammaln(prior) - counts * np.log(shares[seen])
     firsts = np.flatnonzero(np.append(True, groups[1:] != groups[:-1]))
     terms[firsts] += gammaln(CONCENTRATION) - gammaln(CONCENTRATION + np.add.reduceat(counts, firsts))
-    return np.bincount(groups >> ANSWER_BITS, terms, len(answers) * n_trials).reshape(len(answers), n_trials)
+    tests, size = groups >> ANSWER_BITS, len(answers) * n_trials
+    divided = np.bincount(tests[firsts], minlength=size) > 1  # a trial with one answer says nothing
+    return (np.bincount(tests, terms, size) * divided).reshape(len(answers), n_trials)
 
 
 def combined(factors: Array) -> Array:
     """The log Bayes factor [questions] for mattering in some of the trials, however few."""
     top = np.maximum(factors, 0)
-    shares = SHARES[:, None, None]
-    mixed = np.log(shares * np.exp(factors - top) + (1 - shares) * np.exp(-top) + 1e-300) + top
-    return np.logaddexp.reduce(mixed.sum(2), axis=0) - np.log(len(SHARES))
+    matters, does_not, totals = np.exp(factors - top), np.exp(-top), [factors.sum(1)]
+    while len(totals) == 1 or SHARE_STEP ** len(totals) < 2 * factors.shape[1]:
+        share = 1 / SHARE_STEP ** len(totals)
+        totals.append((np.log(share * matters + (1 - share) * does_not) + top).sum(1))
+    return np.logaddexp.reduce(totals) - np.log(len(totals))

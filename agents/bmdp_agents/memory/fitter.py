@@ -5,8 +5,9 @@ from bmdp_agents.memory.automaton import Memory
 from bmdp_agents.memory.search import find_splits
 from bmdp_agents.schema import saved
 
-LEAST_GROWTH, MOST_GROWTH = 1.25, 2.0  # of the log between two searches
-LEAST_STEPS = 32  # fewer cannot hold the evidence for a split
+LEAST_GROWTH, MOST_GROWTH = 1.1, 2.0  # of the log between two searches
+IDLE_GROWTH = 1.4  # while there is evidence for a question that would gain too little
+LEAST_TRAJECTORIES = 12  # fewer cannot hold the evidence for a split
 SEARCHED_STEPS = 2**20  # the latest, which bounds a search's time and memory
 
 
@@ -18,7 +19,7 @@ class MemoryFitter:
         doubt: Why history mattered, with no split to capture it, at the last search.
     """
 
-    _due: float = LEAST_STEPS
+    _due: float = LEAST_TRAJECTORIES
 
     def __init__(self, discount: float) -> None:
         self.discount = discount
@@ -27,13 +28,14 @@ class MemoryFitter:
     def refit(self, memory: Memory, log: StepLog, relabelled: bool) -> Memory:
         """`memory` itself, unless there is a new split or its splits rest on labels that have changed."""
         void = relabelled and bool(memory.splits)
-        if not (void or log.n_steps >= self._due or (relabelled and log.n_steps >= LEAST_STEPS)):
+        if not (void or log.n_trajectories >= (LEAST_TRAJECTORIES if relabelled else self._due)):
             return memory
         history, discount = log.history(most_steps=SEARCHED_STEPS), 1.0 if log.horizon else self.discount
         splits, self.doubt, evidence = find_splits(
             history, () if void else memory.splits, log.horizon, discount
         )
-        self._due = log.n_steps * max(LEAST_GROWTH, 1 / max(evidence, 1 / MOST_GROWTH))
+        growth = IDLE_GROWTH if evidence > 1 else max(LEAST_GROWTH, 1 / max(evidence, 1 / MOST_GROWTH))
+        self._due = log.n_trajectories * growth
         if splits == memory.splits and not void:
             return memory
         memory = Memory(splits)

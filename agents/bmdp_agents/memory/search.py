@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bmdp_agents.experience.history import History
-from bmdp_agents.memory import utility
 from bmdp_agents.memory.automaton import Memory, Split
 from bmdp_agents.memory.evidence import combined, log_bayes_factors
 from bmdp_agents.memory.questions import AllLabels, candidates
+from bmdp_agents.memory.utility import Steps
 from bmdp_agents.protocols import NONE, Array
 
 FALSE_ALARM = 0.05  # the most often that one search finds evidence where history tells nothing
@@ -46,18 +46,17 @@ class _Search:
         self.times = np.arange(len(states)) - history.begins
         self.cells = states * (horizon + 1) + self.times if horizon else states
         after = np.append(history.labels[1:], NONE)
-        self.goes_on = np.ones(len(states), bool)
-        self.goes_on[history.bounds[1:][history.terminated] - 2] = False
-        self.actions = np.where((states == NONE) | (after == NONE), NONE, history.actions)
-        rows = np.flatnonzero(self.actions != NONE)
-        self.n_steps, self.evidence = len(rows), 0.0
+        discounts = np.full(len(states), discount)
+        discounts[history.bounds[1:][history.terminated] - 2] = 0
+        rows = np.flatnonzero((history.actions != NONE) & (states != NONE) & (after != NONE))
+        actions, rewards = history.actions[rows], history.rewards[rows]
+        self.steps, self.evidence = Steps(rows, actions, rewards, discounts[rows]), 0.0
         self.found: list[
             tuple[Any, Array]
         ] = []  # questions with enough evidence, and the labels that hold it
         if not len(rows):
             return
-        trials = _numbered(self.cells[rows] * (self.actions.max() + 1) + self.actions[rows])
-        rewards = history.rewards[rows]
+        trials = _numbered(self.cells[rows] * (actions.max() + 1) + actions)
         above = rewards > (np.bincount(trials, rewards) / np.bincount(trials))[trials]
         outcomes = _numbered((trials * (after.max() + 1) + after[rows]) * 2 + above)
         repeats = np.bincount(outcomes)[outcomes]
@@ -77,7 +76,7 @@ class _Search:
         answers = split.question.answers(history, np.arange(len(self.cells)))
         if split.labels is not None:
             answers = answers * np.isin(history.labels, split.labels)
-        gain = utility.gain(self.cells, answers, self.actions, history.rewards, self.goes_on, self.discount)
+        gain = self.steps.gain(self.cells, answers)
         span = round(1 / (1 - self.discount)) if self.discount < 1 else len(self.times)
         returns = np.add.reduceat(history.rewards, np.flatnonzero(self.times % span == 0))
         return bool(gain > LEAST_GAIN * len(returns) * returns.std() > 0)
@@ -87,7 +86,7 @@ class _Search:
         left = [split.question for split in useful]
         for question, _ in self.found[:1]:
             factors = self._factors([question], slice(None))
-            left += [question] * bool(combined(factors)[0] > LEAST_INFORMATION * self.n_steps)
+            left += [question] * bool(combined(factors)[0] > LEAST_INFORMATION * len(self.steps.rows))
         if not left:
             return None
         return (
@@ -111,11 +110,13 @@ class _Search:
     def _weigh(self, chosen: Array | slice) -> None:
         questions = [*candidates(self.history), AllLabels()]
         factors = self._factors(questions, chosen)
-        evidence = combined(factors) / np.log(len(questions) / FALSE_ALARM)
+        priors = 1 / np.arange(1, len(questions) + 1)  # the simpler the question, the less evidence it needs
+        totals = combined(factors)
+        evidence = totals / np.log(priors.sum() / priors / FALSE_ALARM)
         self.evidence = float(evidence.max())
         labels = np.zeros(factors.shape[1], np.int64)
         labels[_numbered(self.trials[chosen])] = self.history.labels[self.rows[chosen]]
-        for index in np.unique(-evidence.round(6), return_index=True)[1].tolist():  # of equals, the simplest
+        for index in np.unique(-totals.round(6), return_index=True)[1].tolist():  # of equals, the simplest
             if evidence[index] > 1:
                 by_label = np.bincount(labels, np.logaddexp(factors[index], 0) - np.log(2))
                 self.found.append((questions[index], np.flatnonzero(by_label >= min(1, by_label.max()))))

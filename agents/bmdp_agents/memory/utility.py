@@ -1,62 +1,86 @@
 """Would the answer to a question change what is best to do? McCallum's (1995) test of a utile distinction."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bmdp_agents.protocols import Array
 
 PRIOR_TRIES = 0.5  # that an action is taken to have had, with an answer, at its value without one
+OPTIMISTIC_TRIES = 2  # at the best action's value: a learner without the answer drops an action that needs it
 TOLERANCE = 1e-3  # of the largest value; value iteration stops at smaller changes
 MOST_SWEEPS = 1_000
 
 
-def gain(
-    cells: Array, answers: Array, actions: Array, rewards: Array, goes_on: Array, discount: float
-) -> float:
-    """What all steps together lose by the best action for their cell, beside the best for their answer.
+@dataclass(frozen=True)
+class Steps:
+    """The steps of a `History`, as columns [n].
 
-    Every argument but the last has an entry for each row of a `History`, and `goes_on` marks the rows whose
-    next row can earn more. Rows with a negative action are not counted.
+    Attributes:
+        rows: Where each began. It led to the next row.
+        discounts: Of what can be earned after it; 0 where the episode terminated.
     """
-    steps = np.flatnonzero(actions >= 0)
-    cells = np.unique(cells, return_inverse=True)[1]
-    answers = np.unique(answers, return_inverse=True)[1]
-    _, firsts, parts = np.unique(answers * len(cells) + cells, return_index=True, return_inverse=True)
-    arguments = steps, actions, rewards, goes_on, discount
-    values = _action_values(parts, *arguments, prior=_action_values(cells, *arguments)[cells[firsts]])
-    visits = np.bincount(parts[steps], minlength=len(values))
-    totals = values[visits > 0] * visits[visits > 0, None]
-    by_cell = np.zeros((cells.max() + 1, values.shape[1]))
-    np.add.at(by_cell, cells[firsts][visits > 0], totals)
-    return float(totals.max(1).sum() - by_cell.max(1).sum())
+
+    rows: Array
+    actions: Array
+    rewards: Array
+    discounts: Array
+
+    def gain(self, cells: Array, answers: Array) -> float:
+        """What all steps together lose by the best action for their cell, beside the best for their answer.
+
+        Both arguments have an entry for each row. A *part* is a cell with an answer. A standard error is taken
+        off each part's loss, since the best of several estimates looks better than it is.
+        """
+        cells, answers = (np.unique(each, return_inverse=True)[1] for each in (cells, answers))
+        _, firsts, parts = np.unique(answers * len(cells) + cells, return_index=True, return_inverse=True)
+        prior, tries = self._action_values(cells)
+        tried, best = tries > 0, np.broadcast_to(prior.max(1, keepdims=True), prior.shape)
+        prior[tried] += (best[tried] - prior[tried]) * OPTIMISTIC_TRIES / (OPTIMISTIC_TRIES + tries[tried])
+        values, tries = self._action_values(parts, prior[cells[firsts]])
+        variances = self._variances(cells, parts, _best(values), tries)
+        visited = tries.any(1)
+        values, tries, cell = values[visited], tries[visited], cells[firsts][visited]
+        visits, totals, index = tries.sum(1), np.zeros(prior.shape), np.arange(len(cell))
+        np.add.at(totals, cell, values * visits[:, None])
+        losses = values.max(1) - values[index, totals.argmax(1)[cell]]
+        of_best = tries[index, values.argmax(1)]
+        errors = np.sqrt(variances[cell] / np.maximum(of_best, 1)) * (of_best > 0)
+        return float(visits @ np.maximum(losses - errors, 0))
+
+    def _pairs(self, nodes: Array) -> tuple[Array, tuple[int, int]]:
+        shape = int(nodes.max()) + 1, int(self.actions.max()) + 1
+        return nodes[self.rows] * shape[1] + self.actions, shape
+
+    def _action_values(self, nodes: Array, prior: Array | None = None) -> tuple[Array, Array]:
+        """Optimal values [nodes, actions] in the counted model, −inf where nothing is known, and the tries."""
+        pairs, shape = self._pairs(nodes)
+        size = shape[0] * shape[1]
+        tries, paid = np.bincount(pairs, minlength=size), np.bincount(pairs, self.rewards, size)
+        if prior is None:
+            weights, paid = np.maximum(tries, 1), np.where(tries > 0, paid, -np.inf)
+        else:
+            weights, paid = tries + PRIOR_TRIES, paid + PRIOR_TRIES * prior.ravel()
+        moves, kinds = np.unique(pairs * shape[0] + nodes[self.rows + 1], return_inverse=True)
+        (pairs, successors), counts = np.divmod(moves, shape[0]), np.bincount(kinds, self.discounts)
+        values = np.zeros(shape[0])
+        for _ in range(MOST_SWEEPS):
+            table = ((paid + np.bincount(pairs, counts * values[successors], size)) / weights).reshape(shape)
+            before, values = values, _best(table)
+            if np.abs(values - before).max() <= TOLERANCE * np.abs(values).max():
+                break
+        return table, tries.reshape(shape)
+
+    def _variances(self, cells: Array, parts: Array, values: Array, tries: Array) -> Array:
+        """For each cell, that of a step's worth about the mean for its part and action."""
+        pairs = self._pairs(parts)[0]
+        worth, repeats = self.rewards + self.discounts * values[parts[self.rows + 1]], tries.ravel()[pairs]
+        squares = (worth - np.bincount(pairs, worth)[pairs] / repeats) ** 2
+        freedom = np.bincount(cells[self.rows], 1 - 1 / repeats)
+        return np.bincount(cells[self.rows], squares) / np.maximum(freedom, 1)
 
 
-def _action_values(
-    nodes: Array,
-    steps: Array,
-    actions: Array,
-    rewards: Array,
-    goes_on: Array,
-    discount: float,
-    prior: Array | None = None,
-) -> Array:
-    """Optimal values [nodes, actions] in the counted model; −inf for what is untried and has no prior."""
-    n_nodes, n_actions = int(nodes.max()) + 1, int(actions.max()) + 1
-    pairs, size = nodes[steps] * n_actions + actions[steps], n_nodes * n_actions
-    tries, paid = np.bincount(pairs, minlength=size), np.bincount(pairs, rewards[steps], size)
-    if prior is None:
-        tries, paid = np.maximum(tries, 1), np.where(tries > 0, paid, -np.inf)
-    else:
-        tries, paid = tries + PRIOR_TRIES, paid + PRIOR_TRIES * prior.ravel()
-    onward = goes_on[steps]
-    moves, counts = np.unique(pairs[onward] * n_nodes + nodes[steps[onward] + 1], return_counts=True)
-    pairs, successors = np.divmod(moves, n_nodes)
-    values = np.zeros(n_nodes)
-    for _ in range(MOST_SWEEPS):
-        table = ((paid + discount * np.bincount(pairs, counts * values[successors], size)) / tries).reshape(
-            n_nodes, n_actions
-        )
-        before, values = values, table.max(1)
-        values[values == -np.inf] = 0
-        if np.abs(values - before).max() <= TOLERANCE * np.abs(values).max():
-            break
-    return table
+def _best(table: Array) -> Array:
+    values = table.max(1)
+    values[values == -np.inf] = 0
+    return values
