@@ -72,13 +72,13 @@ class Agent(SB3Model):
         if not isinstance(discount, Real) or not (0 < discount < 1 or (self.horizon and discount == 1)):
             raise ValueError(f"discount must be above 0 and, with no horizon, below 1, not {discount!r}")
         self.discount: float = 1.0 if self.horizon else float(discount)
-        self._stationary_discount = self.discount
+        self._stationary_discount: float = self.discount
         self.max_return = None if max_return is None else finite_number("max_return", max_return)
         self.seed = optional_number("seed", seed)
         own_seeds, env_seeds, level_seeds = np.random.SeedSequence(self.seed).spawn(3)
         self.rng: np.random.Generator = np.random.default_rng(own_seeds)
         env_seed = optional_number("env_seed", env_seed)
-        self.env_seed = int(env_seeds.generate_state(1)[0]) if env_seed is None else env_seed
+        self.env_seed: int = int(env_seeds.generate_state(1)[0]) if env_seed is None else env_seed
         # Hashed, so that neighbouring values of env_seed share no episodes.
         self._progress = Progress(int(np.random.SeedSequence(self.env_seed).generate_state(1)[0]))
         self._start_reading_levels(level_seeds)

@@ -29,8 +29,8 @@ class Steps:
     def gain(self, cells: Array, answers: Array) -> float:
         """What all steps together lose by the best action for their cell, beside the best for their answer.
 
-        Both arguments have an entry for each row. A *part* is a cell with an answer. A standard error is taken
-        off each part's loss, since the best of several estimates looks better than it is.
+        Both arguments have an entry for each row. A *part* is a cell with an answer. A standard error is
+        taken off each part's loss, since the best of several estimates looks better than it is.
         """
         cells, answers = (np.unique(each, return_inverse=True)[1] for each in (cells, answers))
         _, firsts, parts = np.unique(answers * len(cells) + cells, return_index=True, return_inverse=True)
@@ -53,7 +53,7 @@ class Steps:
         return nodes[self.rows] * shape[1] + self.actions, shape
 
     def _action_values(self, nodes: Array, prior: Array | None = None) -> tuple[Array, Array]:
-        """Optimal values [nodes, actions] in the counted model, −inf where nothing is known, and the tries."""
+        """Optimal values [nodes, actions] in the counted model, −inf where unknown, and the tries."""
         pairs, shape = self._pairs(nodes)
         size = shape[0] * shape[1]
         tries, paid = np.bincount(pairs, minlength=size), np.bincount(pairs, self.rewards, size)

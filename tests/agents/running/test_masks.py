@@ -13,7 +13,7 @@ from tests.agents.toys import OptimisticQ, Tape
 
 
 class Gates(gym.Env):
-    """Each of three states allows two of four actions, and pays for the second. Any other action is an error."""
+    """Each of three states allows two of four actions, and pays for the second. Any other is an error."""
 
     observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(4)
     ALLOWED = ((0, 2), (3, 1), (1, 2))

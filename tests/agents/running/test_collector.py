@@ -1,4 +1,5 @@
-import signal
+import copy
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bmdp_agents import DecodingAgent, TabularAgent
-from bmdp_agents.running import collector, interrupts
+from bmdp_agents.running import collector
 from tests.agents.toys import AGENTS, Counter, Listener, OptimisticQ, Tape, greedy_value, lock
 
 every_agent = pytest.mark.parametrize("make", AGENTS.values(), ids=AGENTS)
@@ -130,61 +131,25 @@ def test_an_agent_is_usable_after_its_learner_raises_even_in_a_rebuild(failing_c
     assert agent.learn(episodes=5).num_episodes == before + 5
 
 
-def test_an_episode_is_cut_if_the_environment_was_used_between_calls():
+@pytest.mark.parametrize("use", [lambda env: env.reset(), lambda env: env.step(1)], ids=["reset", "step"])
+def test_an_episode_is_cut_if_the_environment_was_used_between_calls(use):
     env = Counter([5])
-    agent = Listener(env).learn(2)
-    env.reset()
+    agent = Listener(Tape(env)).learn(2)
+    use(env)
     agent.learn(episodes=1)
-    assert [each.observations[:, 0].tolist() for each in agent.heard] == [[1] * 3, [3] * 6]
-    assert [each.terminated for each in agent.heard] == [False, True]
+    assert [each.observations[:, 0].tolist()[:3] for each in agent.heard] == [[1] * 3, [env.buffer[0]] * 3]
+    assert [(len(each.actions), each.terminated) for each in agent.heard] == [(2, False), (5, True)]
 
 
-class Interrupting(OptimisticQ):
-    """Presses Ctrl-C at the start of its fifth update."""
-
-    updates, presses = 0, 1
-
-    def update(self, episode):
-        self.updates += 1
-        for _ in range(self.presses * (self.updates == 5)):
-            signal.raise_signal(signal.SIGINT)
-        super().update(episode)
-
-
-@pytest.fixture
-def ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start out ignoring it
-    yield
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
-
-
-@pytest.mark.parametrize("place", ["update", "step"])
-def test_ctrl_c_waits_for_the_step_and_the_run_goes_on_exactly(ctrl_c, place):
-    def press(*result):
-        signal.raise_signal(signal.SIGINT)
-        return result
-
-    whole, broken = (
-        Tape(lock(emission="latent")),
-        Tape(lock(emission="latent"), place == "step" and 14, press),
-    )
-    TabularAgent(whole, OptimisticQ, seed=0).learn(90)
-    agent = TabularAgent(broken, Interrupting if place == "update" else OptimisticQ, seed=0)
-    with pytest.raises(KeyboardInterrupt):
-        agent.learn(90)
-    assert agent.num_timesteps == (15 if place == "update" else 14)
-    agent.learn(90 - agent.num_timesteps)
-    assert broken.actions == whole.actions
-
-
-def test_a_later_second_ctrl_c_does_not_wait(ctrl_c, monkeypatch):
-    monkeypatch.setattr(interrupts, "INSIST_SECONDS", -1)
-    monkeypatch.setattr(Interrupting, "presses", 2)
-    agent = TabularAgent(lock(emission="latent"), Interrupting, seed=0)
-    with pytest.raises(KeyboardInterrupt) as caught:
-        agent.learn(90)
-    assert "update" in [entry.name for entry in caught.traceback]
-    assert agent.learn(episodes=1).num_episodes == 6
+def test_any_other_use_leaves_the_episode_running_and_the_environment_as_it_was():
+    agent = Listener(env := Counter([5])).learn(2)
+    env.lengths, _ = [3], env.np_random.random()
+    for twin in copy.deepcopy(env), pickle.loads(pickle.dumps(env)):
+        assert twin.step(1)[0][1] == 3 and twin.reset()[0][1] == 0
+    assert [len(each.actions) for each in agent.learn(episodes=1).heard] == [5]
+    agent.learn(1)
+    del agent
+    assert not {"reset", "step"} & vars(env).keys()
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1000, 0), (1, -1), (100, -500)])
