@@ -26,6 +26,26 @@ def test_collect_records_what_the_environment_gave():
         collect(gym.make_vec("BMDP-Lock-v0", 2), episodes=1)
 
 
+def test_collect_heeds_action_masks():
+    def n_forbidden(policy=None, **options):
+        data = collect(env, policy, episodes=3, seed=0, **options)
+        steps = zip(
+            np.concatenate([each[:-1] for each in data.observations]),
+            np.concatenate(data.actions),
+            strict=True,
+        )
+        return sum(not env.unwrapped.action_mask(state)[action] for state, action in steps)
+
+    class LastAllowed:
+        def predict(self, observation, state, episode_start, action_masks=None):
+            return np.flatnonzero(action_masks)[-1], None
+
+    env = gym.make(
+        next(name for name in ("Taxi-v4", "Taxi-v3") if name in gym.registry), max_episode_steps=20
+    )
+    assert n_forbidden() == n_forbidden(LastAllowed()) == 0 < n_forbidden(action_masks=False)
+
+
 def test_collect_carries_a_policys_state():
     env = lock(observe_level=False, reward_probability=1.0)
     assert np.sum(collect(env, fitted(env, n=3), episodes=10).rewards) == 10
