@@ -27,6 +27,15 @@ def bench(parser: argparse.ArgumentParser) -> None:
         choices=["greedy", "sampled", "better"],
         help="what is scored (default: greedy)",
     )
+    add("--trials", type=at_least(1), metavar="N", help="settings of each baseline to try on each task")
+    add(
+        "--reference",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="show these results beside the runs (default: the sweep's own)",
+    )
+    add("--record", metavar="FILE", help="also write the results here, as reference results")
     add("--allow", type=list_of(str), default=[], metavar="MODULE,...", help="what the file may import")
     _running(parser)
 
@@ -44,40 +53,6 @@ def report(parser: argparse.ArgumentParser) -> None:
         metavar="F,F",
         help="count runs within these factors of the skyline",
     )
-
-
-def tune(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--agent", required=True, metavar="NAME", help="a baseline from `bmdp list`, or module:Name")
-    add("--agent-set", **SETTINGS, help="an argument of the agent that stays fixed; may be repeated")
-    add(
-        "--search", **SEARCHED, help="a range, or KEY=A,B, in place of the agent's own space; may be repeated"
-    )
-    add("--trials", type=at_least(1), metavar="N", help="settings to try, the defaults first (default: 10)")
-    add("--envs", type=list_of(str), default=[], metavar="A,B", help="default: two short locks")
-    add("--horizons", type=list_of(at_least(1)), default=[], metavar="H,H", help="steps in an episode")
-    add("--set", **SETTINGS, help="an argument of every environment; may be repeated")
-    add(
-        "--threshold", type=float, metavar="V", help="the value that counts as solved, if no optimum is known"
-    )
-    add("--seeds", type=at_least(1), metavar="N", help="how many, from seed 1000 (default: 2)")
-    add_budget(parser, "each run's budget (default: 1000)")
-    _running(parser, redo=False)
-
-
-def score(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--agent",
-        required=True,
-        type=list_of(str),
-        metavar="A,B",
-        help="names from `bmdp list`, or module:Name",
-    )
-    add("--agent-set", **SETTINGS, help="an argument of every agent; may be repeated")
-    add("--quick", action="store_true", help="one task of each axis, on one seed")
-    add("--record", metavar="DIR", help="also write the results here, in the form of the shipped references")
-    _running(parser)
 
 
 def _running(parser: argparse.ArgumentParser, redo: bool = True) -> None:

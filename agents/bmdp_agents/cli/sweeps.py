@@ -3,13 +3,18 @@
 import shlex
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from bmdp_agents.benchmark import Result, Sweep, load_sweep, read_results, summary_table
 from bmdp_agents.benchmark.report import tables
 from bmdp_agents.benchmark.report.reporting import report_on
 from bmdp_agents.benchmark.report.skyline import FACTORS, skyline_rows
+from bmdp_agents.benchmark.results.archive import IN_FOLDER, SUFFIX, read_archive, write_archive
+from bmdp_agents.benchmark.results.store import result_files
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.runner import cell_results
+from bmdp_agents.benchmark.sweeping.sweep_file import NAMED_SWEEPS
+from bmdp_agents.files import path_to_read, path_to_write, protecting, require_writable
 
 DEFAULT_AGENTS = ("decoding", "latent")
 
@@ -35,8 +40,23 @@ def bench(args: Namespace) -> int:
         agent_vary=dict(args.agent_vary),
         times_skyline=args.times_skyline,
         policy=args.scored,
+        trials=args.trials,
     )
-    results = cell_results(sweep.cells(), args.out, execution_of(args))
+    cells, source = sweep.cells(), _reference_file(args)
+    places = {(cell.run.task.label, cell.run.task.horizon) for cell in cells}
+    beside = [each for each in read_archive(source) if (each.task, each.horizon) in places] if source else []
+    if source and not beside:
+        raise ValueError(f"{source} has no runs on these tasks")
+    with protecting([source] if source else []):
+        if record := args.record and path_to_write(args.record, SUFFIX):
+            require_writable(record)
+        results = cell_results(cells, args.out, execution_of(args))
+        if record:
+            with protecting(result_files(args.out)):
+                write_archive(record, results)
+    if beside:
+        write_archive(Path(args.out, IN_FOLDER).expanduser(), beside)
+    status, results = exit_status(results), results + beside
     _name_odd_versions(results)
     if args.json:
         print(summary_table(results).to_json(orient="records"))
@@ -45,7 +65,17 @@ def bench(args: Namespace) -> int:
         if sweep.times_skyline and (pairs := skyline_rows(results, None, FACTORS)):
             print(tables.against_skyline(pairs, FACTORS))
         print(f"Medians to solve, and runs solved. For figures: bmdp report {shlex.quote(args.out)}")
-    return exit_status(results)
+    return status
+
+
+def _reference_file(args: Namespace) -> Path | None:
+    """A sweep's own lies beside its file."""
+    if args.reference != "":
+        return args.reference and path_to_read(args.reference, SUFFIX)
+    own = args.sweep and Path(NAMED_SWEEPS.get(args.sweep, args.sweep)).with_suffix(SUFFIX)
+    if not (own and own.is_file()):
+        raise ValueError("this sweep has no reference results: name a file that --record wrote")
+    return own
 
 
 def _name_odd_versions(results: list[Result]) -> None:

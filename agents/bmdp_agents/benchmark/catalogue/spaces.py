@@ -65,10 +65,7 @@ SPACES: dict[str, Space] = {
     "dqn": _DQN,
     "dqn-decoded": _DQN | _BONUS,
 }
-RANDOM_TRIALS = 5  # before the sampler has a model to follow
-TUNED = {
-    path.stem: path for path in (Path(__file__).parents[1] / "tuned").glob("*.json")
-}  # as `tune` wrote them
+TUNED = {path.stem: path for path in (Path(__file__).parents[1] / "tuned").glob("*.json")}  # from `tune`
 
 
 def with_tuned(method: Method, task: Task) -> Method:
@@ -87,12 +84,17 @@ def with_tuned(method: Method, task: Task) -> Method:
     return replace(method, args=shipped["args"] | method.args, tuned_on=tuned_on if used else "")
 
 
+def own_space(method: Method) -> Space:
+    """The agent's, without the arguments that `method` fixes."""
+    return {key: v for key, v in SPACES.get(str(method.agent), {}).items() if key not in method.args}
+
+
 def checked_space(method: Method, space: Space | None) -> Space:
     """`space`, or by default the agent's own without the arguments that `method` fixes."""
     if isinstance(method.agent, str) and ":" not in method.agent and method.agent not in AGENTS:
         raise unknown("agent", method.agent, AGENTS)
     if space is None:
-        space = {key: v for key, v in SPACES.get(str(method.agent), {}).items() if key not in method.args}
+        space = own_space(method)
     if not space:
         raise ValueError(
             f"{method.label} has no arguments to search. Name some, as in --search learning_rate=0.001..0.1 "
@@ -107,22 +109,3 @@ def checked_space(method: Method, space: Space | None) -> Space:
         if key in method.args:
             raise ValueError(f"{key} is both fixed and searched")
     return space
-
-
-def study_of(space: Space) -> tuple[Any, dict[str, Any]]:
-    """A seeded Optuna study, and the distributions to ask it for."""
-    try:
-        import optuna
-        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-    except ImportError as error:
-        raise ImportError("tuning needs Optuna: pip install 'bmdp-gym[tune]'") from error
-
-    def distribution(values: Any) -> Any:
-        if type(values) is list:
-            return CategoricalDistribution(values)
-        low, high = values
-        return (IntDistribution if type(low) is type(high) is int else FloatDistribution)(low, high, log=True)
-
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))
-    return study, {key: distribution(values) for key, values in space.items()}

@@ -5,18 +5,17 @@ from itertools import groupby
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import StrMethodFormatter
 
 from bmdp_agents.benchmark.report.aggregate import on_shared_tasks, performance_profile, scores_of
-from bmdp_agents.benchmark.report.drawing import band, grid, legend, styles_of, units
+from bmdp_agents.benchmark.report.drawing import band, grid, legend, round_log_ticks, styles_of, title, units
 from bmdp_agents.benchmark.report.summary import curve_of, mean_curve
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, rows_of
 
 PROFILE_POINTS = 61
-_Y_LABELS = {"value": "value of the greedy policy", "regret": "cumulative regret"}
+_Y_LABELS = {"value": "value", "regret": "cumulative regret"}
 _SCORE_LABELS = {
-    "efficiency": "the skyline's episodes over the run's",
+    "efficiency": "skyline's episodes / run's",
     "final value": "0: uniform, 1: optimal",
 }
 
@@ -29,9 +28,7 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
     if not rows:
         return None
     groups = [list(group) for _, group in groupby(rows, lambda row: (row[0].task, row[0].horizon))]
-    horizons = {group[0][0].horizon for group in groups}
-    full_grid = len(horizons) > 1 and len(groups) == len(horizons) * len({row[0].task for row in rows})
-    figure, panels = grid(len(groups), len(horizons) if full_grid else 3)
+    figure, panels = grid(len(groups))
     extras = {}
     for axes, group in zip(panels, groups, strict=False):
         for row in group:
@@ -42,11 +39,12 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
             axes.axhline(sum(thresholds) / len(thresholds), color="grey", linestyle=":", linewidth=1)
             extras["threshold for solved"] = Line2D([], [], color="grey", linestyle=":", linewidth=1)
         first = group[0][0]
-        axes.set_title(first.task + (f", H = {first.horizon}" if first.horizon else ""), parse_math=False)
-        axes.set(xscale="linear" if name == "regret" else "log", xlabel=units(group))
+        title(axes, first.task + (f", H = {first.horizon}" if first.horizon else ""))
+        axes.set_xlabel(units(group))
         axes.set_ylabel(_Y_LABELS.get(name, name), parse_math=False)
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.tick_params(axis="x", which="minor", labelbottom=False)
+        if name != "regret":
+            axes.set_xscale("log")
+            round_log_ticks(axes.xaxis)
     drawn = {row[0].agent for row in rows}
     legend(figure, {agent: style for agent, style in styles.items() if agent in drawn}, extras)
     return figure
@@ -58,13 +56,14 @@ def profiles(results: list[Result], skyline: str | None = None) -> Figure | None
     kinds = {kind: scores for kind, scores in kinds.items() if scores}
     if not kinds:
         return None
-    styles, (figure, panels) = styles_of(agents_of(results)), grid(len(kinds), 2)
+    styles, (figure, panels) = styles_of(agents_of(results)), grid(len(kinds))
     for axes, (kind, scores) in zip(panels, kinds.items(), strict=False):
         every = np.concatenate([runs for tasks in scores.values() for runs in tasks])
         # One lucky run, solved at its first episode, must not squeeze the rest into a corner.
         thresholds = np.linspace(0, 1.05 * max(1, np.quantile(every, 0.95)), PROFILE_POINTS)
         for agent, tasks in scores.items():
             band(axes, thresholds, performance_profile(tasks, thresholds), styles[agent])
-        axes.set(title=kind, xlabel=_SCORE_LABELS[kind], ylabel="share of runs above", ylim=(-0.03, 1.03))
+        title(axes, kind)
+        axes.set(xlabel=_SCORE_LABELS[kind], ylabel="share of runs above", ylim=(-0.03, 1.03))
     legend(figure, styles, {})
     return figure

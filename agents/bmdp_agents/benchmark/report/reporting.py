@@ -123,5 +123,6 @@ def _figures(results: list[Result], x: str | None, y: str | None, skyline: str |
     if x == "horizon" or any(result.horizon for result in results):
         drawn["scaling"] = scaling(results)
     drawn.update(curves=learning_curves(results), regret=learning_curves(results, "regret"))
+    drawn["training"] = learning_curves(results, "training return")
     drawn["profiles"] = profiles(results, skyline)
     return {name: figure for name, figure in drawn.items() if figure is not None}

@@ -9,15 +9,15 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, StrMethodFormatter
+from matplotlib.ticker import NullLocator
 
-from bmdp_agents.benchmark.report.drawing import grid, legend, styles_of, units
+from bmdp_agents.benchmark.report.drawing import grid, legend, round_log_ticks, styles_of, title, units
 from bmdp_agents.benchmark.report.summary import summarise
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, rows_of
 from bmdp_agents.names import unknown
 
-DODGE = 0.02  # agents are set this share of x apart, or equal results would hide each other
+DODGE = 0.035  # agents are set this share of x apart, or equal results would hide each other
 LOG_RANGE = 20  # positive values that span this factor or more get a logarithmic axis
 _ABSENT = object()
 
@@ -40,13 +40,11 @@ def scaling(results: list[Result], x: str = "horizon") -> Figure:
     if not groups:
         raise unknown("argument", x, sorted({"horizon", *(name for r in results for name in _arguments(r))}))
     styles = styles_of(list(dict.fromkeys(_without(agent, x) for agent in agents_of(results))))
-    figure, all_axes = grid(len(groups), 2 if len(groups) == 4 else 3, height=1.25)
+    figure, all_axes = grid(len(groups), height=1.25)
     for axes, rows in zip(all_axes, groups, strict=False):
         first, labels = rows[0][0], {_without(row[0].task, x) for row in rows}
-        title = labels.pop() if len(labels) == 1 else str(first.settings["task"].get("env"))
-        axes.set_title(
-            title + (f", H = {first.horizon}" if first.horizon and x != "horizon" else ""), parse_math=False
-        )
+        task = labels.pop() if len(labels) == 1 else str(first.settings["task"].get("env"))
+        title(axes, task + (f", H = {first.horizon}" if first.horizon and x != "horizon" else ""))
         _draw(axes, rows, x, styles)
     _share_range([axes for axes in figure.axes if axes.get_yscale() == "log"])
     unsolved = Line2D([], [], color="grey", marker="^", markerfacecolor="none", linestyle="")
@@ -96,8 +94,6 @@ def _draw(axes: Axes, rows: list[Row], x: str, styles: dict[str, dict[str, Any]]
     axes.set_ylabel(f"{units(rows)} to solve (median)" if judged else "final value (mean)")
     if judged:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.tick_params(axis="y", which="minor", labelleft=False)
 
 
 def _x_axis(axes: Axes, values: list[Any], x: str) -> dict[str, float]:
@@ -130,3 +126,4 @@ def _share_range(panels: list[Axes]) -> None:
     for axes in panels:
         top = max(1, math.floor(math.log10(max(limits))))
         axes.set_ylim(min(*limits, 10 ** (top - 1)), max(*limits, 10**top))
+        round_log_ticks(axes.yaxis)

@@ -27,7 +27,8 @@ def skyline_table(
     """A row for each agent, task and horizon: its episodes to solve over the skyline's, paired by seed.
 
     An unsolved run has the ratio inf, and stays in. Where only the skyline is unsolved, all that it took
-    stands for its figure, so that ratio is an upper bound.
+    stands for its figure, so that ratio is an upper bound. A `ratio`, `low` or `high` of inf is more than
+    its `_bound`, in which an unsolved run counts as what it took.
 
     Args:
         results: of a sweep.
@@ -48,6 +49,7 @@ def skyline_rows(results: list[Result], skyline: str | None, within: Sequence[fl
         first, ratios = pairs[0][0], np.array([ratio(*pair) for pair in pairs])
         if first is pairs[0][1]:
             continue
+        bounds = np.array([ratio_so_far(*pair) for pair in pairs])
         costs = [(run.cpu_seconds, other.cpu_seconds) for run, other in pairs]
         rows.append(
             {
@@ -57,6 +59,9 @@ def skyline_rows(results: list[Result], skyline: str | None, within: Sequence[fl
                 "pairs": len(pairs),
                 "skyline_solved": sum(other.solved for _, other in pairs),
                 **dict(zip(("ratio", "low", "high"), median_with_interval(ratios), strict=True)),
+                **dict(
+                    zip(("ratio_bound", "low_bound", "high_bound"), median_with_interval(bounds), strict=True)
+                ),
                 **{f"within_{factor:g}": int(np.sum(ratios <= factor)) for factor in within},
                 "cpu_ratio": median([own / other for own, other in costs if own and other] or [math.nan]),
             }
@@ -81,14 +86,19 @@ def paired(results: list[Result], skyline: str | None) -> list[list[Pair]]:
 
 def ratio(run: Result, skyline: Result) -> float:
     """In the unit of both budgets, or in episodes where those differ."""
+    return ratio_so_far(run, skyline) if run.solved else math.inf
+
+
+def ratio_so_far(run: Result, skyline: Result) -> float:
+    """For an unsolved run, what its ratio is known to exceed."""
     unit = run.unit if run.unit == skyline.unit else "episodes"
-    return spent(run, unit) / max(spent(skyline, unit), 1) if run.solved else math.inf
+    return spent(run, unit) / max(spent(skyline, unit), 1)
 
 
 def spent(result: Result, unit: str) -> int:
     """The episodes or steps to solve, or all that an unsolved run took."""
     checkpoint = result.curve[result.unit].index(result.solved_at) if result.solved else -1
-    return result.curve[unit][checkpoint]
+    return (result.curve[unit] or [0])[checkpoint]
 
 
 def _instance(result: Result) -> tuple[Any, ...]:

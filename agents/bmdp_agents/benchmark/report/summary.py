@@ -64,6 +64,7 @@ def counts(row: list[Result]) -> dict[str, Any]:
     first, sound = row[0], [result for result in row if not result.error]
     stable = [np.inf if result.stable_after is None else result.stable_after for result in sound]
     verdicts = [result.clean for result in sound if result.clean is not None]
+    arguments = (sound or row)[0].hyperparameters | first.settings["method"]["args"]
     medians = ("optimal_value", "n_states", "cpu_seconds", "peak_memory_mb", "ari")
     return {
         "task": first.task,
@@ -81,7 +82,10 @@ def counts(row: list[Result]) -> dict[str, Any]:
         "value": _values(row).mean() if sound else np.nan,
         "stable_after": _median(stable) if np.isfinite(stable).any() else np.nan,
         **{name: _median(getattr(result, name) for result in sound) for name in medians},
-        "arguments": " ".join(f"{k}={json.dumps(v)}" for k, v in first.settings["method"]["args"].items()),
+        "arguments": " ".join(f"{k}={json.dumps(v)}" for k, v in arguments.items()),
+        "tuned_on": str(first.settings["method"].get("tuned_on", "")),
+        "policy": str(first.settings.get("policy", "greedy")),
+        "device": ", ".join(sorted({result.device for result in row if result.device})),
         "scored_by": sound[0].scored_by if sound else None,
         "clean": sum(verdicts) if verdicts else None,
     }

@@ -59,7 +59,10 @@ def details(results: list[Result]) -> Table:
         "said clean": lambda row: "" if row["clean"] is None else f"{row['clean']}/{row['runs']}",
         "decoder stable after": lambda row: _number(row["stable_after"], ",.0f").replace("inf", "not yet"),
         "CPU s": lambda row: _number(row["cpu_seconds"], ",.1f"),
+        "policy scored": lambda row: "" if row["policy"] == "greedy" else Label(row["policy"]),
+        "device": lambda row: Label(row["device"]),
         "arguments": lambda row: Label(row["arguments"]),
+        "tuned on": lambda row: Label(row["tuned_on"]),
     }
     return _table(columns, map(summarise, rows_of(results)))
 
@@ -71,8 +74,8 @@ def against_skyline(rows: list[Row], within: Sequence[float]) -> Table:
         return lambda row: f"{row[key]}/{row['pairs']}"
 
     columns = _PLACE | {
-        "median ratio to the skyline": lambda row: _ratio(row["ratio"]),
-        "95% interval": lambda row: f"{_ratio(row['low'])} to {_ratio(row['high'])}",
+        "median ratio to the skyline": lambda row: _ratio(row, "ratio"),
+        "95% interval": lambda row: f"{_ratio(row, 'low')} to {_ratio(row, 'high')}",
         **{f"within {factor:g}×": count(f"within_{factor:g}") for factor in within},
         "skyline solved": count("skyline_solved"),
         "CPU ratio": lambda row: _number(row["cpu_ratio"], ",.1f"),
@@ -135,11 +138,11 @@ def _unjudged(row: Row) -> str:
 
 
 def _spent(row: Row, key: str) -> str:
-    return f">{row['budget']:,}" if math.isinf(row[key]) else f"{row[key]:,.0f}"
+    return f"more than {row['budget']:,}" if math.isinf(row[key]) else f"{row[key]:,.0f}"
 
 
-def _ratio(ratio: float) -> str:
-    return "unsolved" if math.isinf(ratio) else f"{ratio:,.2f}"
+def _ratio(row: Row, key: str) -> str:
+    return f"more than {row[key + '_bound']:,.2f}" if math.isinf(row[key]) else f"{row[key]:,.2f}"
 
 
 def _interval(*estimate: float) -> str:

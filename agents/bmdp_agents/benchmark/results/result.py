@@ -102,10 +102,15 @@ class Result:
         Raises:
             ValueError: if the format is newer, or a field is missing, unknown or of the wrong type.
         """
+        return cls.parse(Path(path).read_bytes(), path)
+
+    @classmethod
+    def parse(cls, content: bytes, path: str | Path) -> "Result":
+        """Like `read`, for the `content` of `path`."""
         from bmdp_agents.benchmark.results.result_file import FIELDS, current_fields
 
         try:
-            data = json.loads(Path(path).read_bytes())
+            data = json.loads(content)
             version = data.pop("format", None) if isinstance(data, dict) else None
             if type(version) is not int or version < 1:
                 raise ValueError("it states no format")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bmdp_agents.benchmark.catalogue.settings import Run, digest
+from bmdp_agents.benchmark.results.archive import IN_FOLDER, read_archive
 from bmdp_agents.benchmark.results.result import DamagedResult, Result, library_versions
 from bmdp_agents.files import clear_drafts, require_writable, write_whole
 
@@ -97,11 +98,12 @@ def in_file_name(label: str) -> str:
 
 def result_files(folder: str | Path) -> list[Path]:
     paths = sorted(Path(folder).expanduser().glob("*.json"))
-    return [path for path in paths if _FILE_NAME.fullmatch(path.name) and not path.name.startswith(".")]
+    own = [path for path in paths if _FILE_NAME.fullmatch(path.name) and not path.name.startswith(".")]
+    return [*own, *Path(folder).expanduser().glob(IN_FOLDER)]
 
 
 def read_results(folder: str | Path, *, skip_damaged: bool = False) -> list[Result]:
-    """The current results in a folder that a sweep wrote, tuning runs apart.
+    """The current results in a folder that a sweep wrote, with any reference results and no tuning runs.
 
     Args:
         folder: the sweep's `out`.
@@ -113,7 +115,7 @@ def read_results(folder: str | Path, *, skip_damaged: bool = False) -> list[Resu
     results = []
     for path in result_files(folder):
         try:
-            results.append(Result.read(path))
+            results += read_archive(path) if path.name == IN_FOLDER else [Result.read(path)]
         except DamagedResult as error:
             if not skip_damaged:
                 raise

@@ -83,4 +83,4 @@ def _tables(agent: Any, sample: StateSample, visited: Collection[Cell]) -> list[
         labels = decode(sample.batch(rows), levels)
     else:
         labels = np.concatenate([decode(sample.batch(rows[levels == k]), int(k)) for k in np.unique(levels)])
-    return contingency_tables(sample.states[rows], np.asarray(labels), levels)
+    return contingency_tables(sample.appearances[rows], np.asarray(labels), levels)

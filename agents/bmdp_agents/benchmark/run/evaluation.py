@@ -156,28 +156,6 @@ class Evaluator:
         return float(episodes.returns.sum() - sum(tap.luck for tap in taps))
 
 
-class _Asked:
-    """Asks for the greedy or the sampled policy, and passes `masks` to a `predict` that takes them."""
-
-    def __init__(self, agent: Any, sampled: bool) -> None:
-        self._predict, self._sampled = agent.predict, sampled
-        self.takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
-        self.masks: Array | None = None
-
-    def predict(self, observations: Any, **options: Any) -> Any:
-        if self.takes_masks and self.masks is not None:
-            options["action_masks"] = self.masks.astype(bool)
-        return self._predict(observations, **options | {"deterministic": not self._sampled})
-
-
-def _masks(envs: list[Env], infos: list[dict[str, Any]]) -> Array | None:
-    if all("action_mask" in info for info in infos):
-        return np.array([info["action_mask"] for info in infos])
-    if envs[0].has_wrapper_attr("action_masks"):
-        return np.array([env.get_wrapper_attr("action_masks")() for env in envs])
-    return None
-
-
 def _is_per_copy(value: Any, n: int) -> bool:
     if type(value) is tuple:
         return all(_is_per_copy(part, n) for part in value)

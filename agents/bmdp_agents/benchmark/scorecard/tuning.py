@@ -16,14 +16,14 @@ from bmdp_agents.arguments import whole_number
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Run, Task
 from bmdp_agents.benchmark.catalogue.spaces import Space, checked_space
 from bmdp_agents.benchmark.catalogue.tasks import make_env, with_horizon
-from bmdp_agents.benchmark.report.aggregate import share_of_gap
-from bmdp_agents.benchmark.results.result import Result, library_versions
+from bmdp_agents.benchmark.results.result import library_versions
 from bmdp_agents.benchmark.results.store import SUPERSEDED, Store, in_file_name, sole_use
 from bmdp_agents.benchmark.run.evaluation import Evaluator
 from bmdp_agents.benchmark.scorecard.proposals import Proposals
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.entries import FIRST_TUNING_SEED, MAX_RUNS, Cell
 from bmdp_agents.benchmark.sweeping.runner import TUNING, check
+from bmdp_agents.benchmark.sweeping.searching import cost
 from bmdp_agents.files import write_whole
 
 # Short enough that every baseline solves some runs, since a search among failures has nothing to go on.
@@ -113,7 +113,7 @@ def tune(
             runs = [run for cell in cells for run in cell.runs(args)]
             results = execution.complete(Store(folder / TUNING), runs, "")
             errors = [result.error for result in results if result.error]
-            score, error = None if errors else fmean(map(_cost, results)), (*errors, error)[0]
+            score, error = None if errors else fmean(map(cost, results)), (*errors, error)[0]
             if number:
                 proposals.tell(score or math.inf)
             solved = sum(result.solved for result in results)
@@ -152,10 +152,6 @@ class _Record:
 
 def _plain(found: Tuning) -> dict[str, Any]:
     return json.loads(json.dumps(asdict(found), default=repr))
-
-
-def _cost(result: Result) -> float:
-    return result.solved_at or result.budget * (2 - min(max(share_of_gap(result), 0), 1))
 
 
 def _cell(env: Task | str, method: Method, budget: Budget, seeds: int, space: Space) -> Cell:

@@ -40,7 +40,7 @@ class AgentEntry:
 
     Args:
         method: the agent.
-        budget, seeds, policy: its own, in place of the task's and the sweep's.
+        budget, seeds, policy, trials: its own, in place of the task's and the sweep's.
         envs: limits it to the tasks with these labels.
         grid: a list of values for each argument to tune. Every combination is tried on the tuning seeds, per
             task and horizon, and the best is reported on the ordinary seeds.
@@ -58,6 +58,7 @@ class AgentEntry:
     per_level: bool = False
     vary: Grid = field(default_factory=dict)
     policy: str | None = None
+    trials: int | None = None
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -87,18 +88,25 @@ class Cell:
     tuning_task: Task
     tuning_budget: Budget
     tuning_seeds: int
+    space: dict[str, Any] = field(default_factory=dict)  # to search, in so many trials
+    trials: int = 1
+
+    @property
+    def is_tuned(self) -> bool:
+        return len(self.candidates) > 1 or bool(self.space)
 
     def method(self, chosen: dict[str, Any]) -> Method:
-        method = replace(self.run.method, args={**self.run.method.args, **chosen})
-        return method
+        return replace(self.run.method, args={**self.run.method.args, **chosen})
 
     def runs(self, chosen: dict[str, Any]) -> list[Run]:
-        return [
-            replace(self.run, method=self.method(chosen), seed=self.run.seed + k) for k in range(self.seeds)
-        ]
+        method, task = self.method(chosen), self.tuning_task
+        if self.is_tuned:
+            horizon = f" at H={task.horizon}" if task.horizon else ""
+            method = replace(method, tuned_on=f"{task.label}{horizon}, in this sweep")
+        return [replace(self.run, method=method, seed=self.run.seed + k) for k in range(self.seeds)]
 
     def tuning_runs(self, candidate: dict[str, Any]) -> list[Run]:
-        if len(self.candidates) == 1:
+        if not self.is_tuned:
             return []
         run = Run(
             self.tuning_task,

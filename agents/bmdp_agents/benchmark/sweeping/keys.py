@@ -25,20 +25,24 @@ Parts = Annotated[Names | dict[str, Table], Meta(description="a list of names, o
 Functions = Annotated[dict[str, str], Meta(description='a table such as { depth = "module:function" }')]
 
 _SHARED = {"episodes": Count, "steps": Count, "vary": Grid}
-SWEEP_KEYS = _SHARED | {
-    "description": Text,
-    "envs": Parts,
-    "agents": Parts,
-    "horizons": Counts,
-    "seeds": Count,
-    "first_seed": Index,
-    "tuning_seeds": Count,
-    "stop_when_solved": Flag,
-    "times_skyline": Number,
-    "follow_up": Number,
-    "policy": Text,
-    "metrics": Functions,
-}
+_SCORING = {"policy": Text, "trials": Count}
+SWEEP_KEYS = (
+    _SHARED
+    | _SCORING
+    | {
+        "description": Text,
+        "envs": Parts,
+        "agents": Parts,
+        "horizons": Counts,
+        "seeds": Count,
+        "first_seed": Index,
+        "tuning_seeds": Count,
+        "stop_when_solved": Flag,
+        "times_skyline": Number,
+        "follow_up": Number,
+        "metrics": Functions,
+    }
+)
 ENV_KEYS = _SHARED | {
     "env": Text,
     "args": Table,
@@ -49,13 +53,16 @@ ENV_KEYS = _SHARED | {
     "checkpoints": Count,
     "whole_budget": Flag,
 }
-AGENT_KEYS = _SHARED | {
-    "agent": Text,
-    "args": Table,
-    "grid": Grid,
-    "tuning_horizon": Count,
-    "per_level": Flag,
-    "policy": Text,
-    "envs": Names,
-    "seeds": Count,
-}
+AGENT_KEYS = (
+    _SHARED
+    | _SCORING
+    | {
+        "agent": Text,
+        "args": Table,
+        "grid": Grid,
+        "tuning_horizon": Count,
+        "per_level": Flag,
+        "envs": Names,
+        "seeds": Count,
+    }
+)

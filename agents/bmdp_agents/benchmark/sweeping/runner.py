@@ -2,12 +2,9 @@
 
 import inspect
 import json
-import logging
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bmdp_agents.benchmark.catalogue.agents import AGENTS, SKYLINE, agent_factory
 from bmdp_agents.benchmark.catalogue.settings import OPAQUE, Method, Run
@@ -20,6 +17,7 @@ from bmdp_agents.benchmark.run.solved import checkpoints, cutoff
 from bmdp_agents.benchmark.run.trial import metric_functions, training_env
 from bmdp_agents.benchmark.sweeping.completing import Execution
 from bmdp_agents.benchmark.sweeping.entries import Cell
+from bmdp_agents.benchmark.sweeping.searching import chosen_settings
 from bmdp_agents.benchmark.sweeping.sweep import Sweep
 from bmdp_agents.benchmark.sweeping.sweep_file import load_sweep
 
@@ -58,7 +56,8 @@ def cell_results(cells: list[Cell], out: str | Path, execution: Execution) -> li
         check(cell)
     skylines = _skylines(cells)
     with sole_use(folder := Path(out).expanduser()):
-        store, runs = Store(folder), _tuned_runs(cells, Store(folder / TUNING), execution)
+        store, chosen = Store(folder), chosen_settings(cells, Store(folder / TUNING), execution)
+        runs = [run for cell, args in zip(cells, chosen, strict=True) for run in cell.runs(args)]
         relative = [run for run in runs if run.times_skyline]
         theirs = [replace(skylines[run.task.label, run.task.horizon], seed=run.seed) for run in relative]
         store.make_current(runs + theirs)
@@ -87,29 +86,6 @@ def _cut_off(run: Run, skyline: Result) -> Run:
         return run
     schedule = checkpoints(run.budget.amount, run.task.checkpoints)
     return replace(run, cutoff=cutoff(schedule, run.times_skyline * spent(skyline, run.budget.unit)))
-
-
-def _tuned_runs(cells: list[Cell], tuning: Store, execution: Execution) -> list[Run]:
-    trials = [run for cell in cells for args in cell.candidates for run in cell.tuning_runs(args)]
-    execution.complete(tuning, trials, "tuning")
-    if failed := len({tuning.path(run) for run in trials if tuning.finished(run) is None}):
-        logging.getLogger(__name__).warning(
-            "%d tuning runs failed, and count against their settings; the tracebacks are in %s",
-            failed,
-            tuning.folder,
-        )
-    return [run for cell in cells for run in cell.runs(_best_candidate(cell, tuning.finished))]
-
-
-def _best_candidate(cell: Cell, result_of: Callable[[Run], Result | None]) -> dict[str, Any]:
-    """Fewest failures, then most runs solved, then soonest solved, then the highest final value."""
-
-    def badness(candidate: dict[str, Any]) -> tuple[float, ...]:
-        results = [result for run in cell.tuning_runs(candidate) if (result := result_of(run))]
-        times = [result.solved_at for result in results if result.solved_at is not None]
-        return -len(results), -len(times), sum(times), -fmean([r.value or 0.0 for r in results] or [0.0])
-
-    return min(cell.candidates, key=badness)
 
 
 def check(cell: Cell) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from bmdp_agents.arguments import check_arguments, flag, whole_number
 from bmdp_agents.benchmark.catalogue.agents import AGENTS, SKYLINE
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Metric, Run, Task
-from bmdp_agents.benchmark.catalogue.spaces import with_tuned
+from bmdp_agents.benchmark.catalogue.spaces import own_space, with_tuned
 from bmdp_agents.benchmark.catalogue.tasks import is_named, unknown_env, with_horizon
 from bmdp_agents.benchmark.sweeping.entries import (
     FIRST_TUNING_SEED,
@@ -44,6 +44,7 @@ class Sweep:
             needed with the same seed. That agent is run first, and the budget still bounds both.
         follow_up: with `stop_when_solved`, go on to this multiple of what solving took, to see if it lasts.
         policy: as in `run_one`.
+        trials: so many settings of each baseline without a grid are tried on each task, as by `tune`.
 
     Raises:
         ValueError: if a value has the wrong type, or a label is unknown or listed twice.
@@ -67,6 +68,7 @@ class Sweep:
         times_skyline: float | None = None,
         follow_up: float = 1.0,
         policy: str = "greedy",
+        trials: int = 1,
     ) -> None:
         self.times_skyline, self.follow_up = _factor(times_skyline), _factor(follow_up, "follow_up") or 1.0
         seeds, tuning_seeds = whole_number("seeds", seeds), whole_number("tuning_seeds", tuning_seeds)
@@ -76,6 +78,7 @@ class Sweep:
         )
         check_arguments(Sweep, {"episodes": episodes, "steps": steps})
         self.first_seed, self.vary, self.metrics = first_seed, dict(vary or {}), dict(metrics or {})
+        self.trials = whole_number("trials", trials, 1)
         self.envs = [_task_entry(env) for env in ([envs] if isinstance(envs, str) else envs)]
         self.agents = [_agent_entry(agent) for agent in ([agents] if isinstance(agents, str) else agents)]
         self.horizons, self.seeds, self.tuning_seeds = list(horizons), seeds, tuning_seeds
@@ -108,6 +111,7 @@ class Sweep:
         agent_vary: Grid | None = None,
         times_skyline: float | None = None,
         policy: str | None = None,
+        trials: int | None = None,
     ) -> "Sweep":
         """A copy with these in place of its own. An env or agent named by its label keeps its settings.
 
@@ -144,7 +148,12 @@ class Sweep:
             if name not in own_agents and name not in AGENTS and ":" not in name:
                 raise unknown("agent", name, {**own_agents, **AGENTS})
             agent = own_agents.get(name) or _agent_entry(name)
-            agent = replace(agent, policy=policy or agent.policy, vary={**agent.vary, **(agent_vary or {})})
+            agent = replace(
+                agent,
+                policy=policy or agent.policy,
+                trials=trials or agent.trials,
+                vary={**agent.vary, **(agent_vary or {})},
+            )
             if budget is not None:
                 agent = replace(agent, budget=budget, per_level=False)
             other.agents.append(agent if seeds is None else replace(agent, seeds=seeds))
@@ -158,7 +167,7 @@ class Sweep:
         """One for each task, horizon and agent. Raises ValueError if there are none, or too many runs."""
         cells, total = [], 0
         for cell in self._cells():
-            total += cell.seeds + cell.tuning_seeds * len(cell.candidates) * (len(cell.candidates) > 1)
+            total += cell.seeds + cell.tuning_seeds * max(len(cell.candidates), cell.trials) * cell.is_tuned
             if total > MAX_RUNS:
                 raise ValueError(f"the sweep has over {MAX_RUNS:,} runs, which is the limit")
             cells.append(cell)
@@ -186,7 +195,9 @@ class Sweep:
         if not 1 <= seeds <= FIRST_TUNING_SEED or self.tuning_seeds < 1:
             raise ValueError(f"seeds and tuning_seeds must be from 1 to {FIRST_TUNING_SEED:,}")
         grid = combinations(agent.grid, f"the grid of {label!r}")
-        if len(grid) > 1 and -seeds < self.first_seed - FIRST_TUNING_SEED < self.tuning_seeds:
+        trials = (agent.trials or self.trials) if not agent.grid and own_space(agent.method) else 1
+        space = own_space(agent.method) if trials > 1 else {}
+        if (len(grid) > 1 or space) and -seeds < self.first_seed - FIRST_TUNING_SEED < self.tuning_seeds:
             raise ValueError(f"{label!r} is tuned on seeds from {FIRST_TUNING_SEED:,}: report it on others")
         run = Run(
             task,
@@ -202,7 +213,8 @@ class Sweep:
                 run, stop_when_solved=self.stop_when_solved, times_skyline=factor, follow_up=self.follow_up
             )
         tuning_task = replace(task, horizon=agent.tuning_horizon or task.horizon)
-        return Cell(run, seeds, grid, tuning_task, agent.budget_on(tuning_task, budget), self.tuning_seeds)
+        tuning_budget = agent.budget_on(tuning_task, budget)
+        return Cell(run, seeds, grid, tuning_task, tuning_budget, self.tuning_seeds, space, trials)
 
 
 def _factor(value: float | None, name: str = "times_skyline") -> float | None:

@@ -10,8 +10,10 @@ from scipy import stats
 
 from bmdp_agents.benchmark import aggregate_table, improvement_table, skyline_table, write_report
 from bmdp_agents.benchmark.report import aggregate, markup, tables
+from bmdp_agents.benchmark.report.figures import learning_curves
 from bmdp_agents.benchmark.report.intervals import mean_with_interval, median_with_interval
 from bmdp_agents.benchmark.report.scaling import scaling
+from bmdp_agents.benchmark.report.skyline import skyline_rows
 from bmdp_agents.benchmark.report.summary import mean_curve
 from bmdp_agents.benchmark.results.store import Store
 from tests.agents.benchmark.made_up import row
@@ -27,6 +29,20 @@ def test_ratios_are_paired_by_seed_and_unsolved_runs_stay_in():
     assert skyline_table(results, "decoding").ratio.tolist() == [0.5]
     with pytest.raises(ValueError, match="did you mean 'latent'"):
         skyline_table(results, "latnet")
+
+
+def test_a_ratio_that_a_budget_cut_short_is_more_than_what_was_reached():
+    (cells,) = tables.against_skyline(
+        skyline_rows(row([20, None, None]) + row([10] * 3, "latent"), None, []), []
+    ).body
+    assert cells[3:5] == ["more than 10.00", "2.00 to more than 10.00"]
+
+
+def test_ticks_are_round_and_coinciding_lines_differ_in_dashes_and_markers():
+    (axes,) = learning_curves(row([70]) + row([70], "latent") + row([70], "told")).axes
+    assert axes.get_xticks().tolist() == [1, 3, 10, 30]
+    assert len({line.get_markevery() for line in axes.lines[:3]}) == 3
+    assert [line.is_dashed() for line in axes.lines[:3]] == [False, True, True]
 
 
 def test_budgets_in_steps_and_in_episodes_are_compared_in_episodes():

@@ -26,7 +26,7 @@ def test_unsolved_and_failed_runs_stay_in_the_median():
     assert (summary["median"], summary.solved, summary.runs, summary.failed) == (30, 3, 5, 1)
     assert summary.high == math.inf
     assert "30 (3/5, 1 failed)" in str(tables.overview(results))
-    assert ">100 (1/3)" in str(tables.overview(row([10, None, None])))
+    assert "more than 100 (1/3)" in str(tables.overview(row([10, None, None])))
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

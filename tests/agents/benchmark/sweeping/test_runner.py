@@ -63,7 +63,7 @@ def test_a_run_is_one_versioned_file_and_one_row(tmp_path):
     stored = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]
     assert len(stored) == 4
     for data in stored:
-        assert data["format"] == 2 and data["cpu_seconds"] > 0 and data["versions"]["numpy"]
+        assert data["format"] == 3 and data["cpu_seconds"] > 0 and data["versions"]["numpy"]
         assert data["curve"]["episodes"][-1] == 25 and data["curve"]["regret"][-1] == data["regret"]
 
 
@@ -85,7 +85,7 @@ def test_only_missing_and_damaged_runs_are_repeated(tmp_path):
 def test_a_newer_result_is_never_overwritten(tmp_path):
     run_sweep(sweep(["random"], seeds=1), tmp_path)
     next(tmp_path.glob("*.json")).write_text('{"format": 3}')
-    with pytest.raises(ValueError, match="format 3"):
+    with pytest.raises(ValueError, match="format 4"):
         run_sweep(sweep(["random"], seeds=1), tmp_path)
 
 
