@@ -1,7 +1,6 @@
-"""The tables of baselines.md. `field` reads the folder of `bmdp bench field --out runs/field`."""
+"""The tables of baselines.md."""
 
 import time
-from collections import defaultdict
 from itertools import product
 
 import gymnasium as gym
@@ -9,16 +8,11 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents import BrieeAgent, DecodingAgent, HomerAgent, PPEAgent, collect
-from bmdp_agents.benchmark import Method, Task, read_results
-from bmdp_agents.benchmark.report.summary import counts
-from bmdp_agents.benchmark.results.rows import rows_of
+from bmdp_agents.benchmark import Method, Task
 from bmdp_agents.diagnostics.representation import score_representation
 from docs.measure import print_head, print_row, print_tables, runs_of
 
 SEEDS = range(3)
-FOLDER = "runs/field"
-TASKS = ("lock", "diabolical", "exogenous", "sprites")
-METHODS = ("decoding", "latent", "inverse", "ppe", "homer", "briee", "url-kmeans", "pcid", "ppo", "dqn")
 
 
 def defaults() -> None:
@@ -50,23 +44,5 @@ def logged() -> None:
         print_row(f"{data.n_steps:,}", seed, f"{fresh:.3f}", f"{evenly:.3f}", f"{seconds:.0f}")
 
 
-def field() -> None:
-    """Of a method's entries on a task, that which solves soonest, or else that with the largest budget."""
-    entries = defaultdict(list)
-    for row in rows_of(read_results(FOLDER)):
-        entries[row[0].settings["method"]["agent"], row[0].task].append(counts(row))
-
-    def cell(rows: list[dict]) -> str:
-        if not rows:
-            return "not run"
-        best = min(rows, key=lambda row: (row["median"], -row["budget"]))
-        episodes = f"{best['median']:,.0f}" if best["median"] < np.inf else f">{best['budget']:,}"
-        return f"{episodes} ({best['solved']}/{best['runs']}); {best['cpu_seconds']:.1f} s"
-
-    print_head("method", *TASKS)
-    for method in METHODS:
-        print_row(f"`{method}`", *(cell(entries[method, task]) for task in TASKS))
-
-
 if __name__ == "__main__":
-    print_tables(defaults, logged, field)
+    print_tables(defaults, logged)

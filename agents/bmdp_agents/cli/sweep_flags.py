@@ -2,7 +2,7 @@
 
 import argparse
 
-from bmdp_agents.cli.values import SEARCHED, SETTINGS, VARIED, add_budget, at_least, factor, list_of
+from bmdp_agents.cli.values import SETTINGS, VARIED, add_budget, at_least, factor, list_of
 
 
 def bench(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,7 @@ COLUMN_INCHES, LEGEND_LINE_INCHES, POINTS = 3.3, 0.17, 8
 MOST_IN_A_COLUMN = 8  # panels; more are laid out for a page's width
 COLOURS = [*colormaps["tab10"](range(10)), "black", "gold", "indigo", "teal", "salmon", "lime"]
 MARKERS = "osDvP*X"
-DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 2, 1, 2)), (0, (2, 3)))
+DASHES = ((0, (4, 2)), (0, (1, 1.5)), (0, (5, 2, 1, 2)), (0, (2, 3)))
 MARKER_SPACING = 0.4  # of a panel's diagonal
 
 Styles = dict[str, dict[str, Any]]
@@ -30,7 +30,7 @@ def styles_of(agents: list[str]) -> Styles:
     return {
         agent: {
             "color": COLOURS[k % len(COLOURS)],
-            "linestyle": DASHES[k % len(DASHES)],
+            "linestyle": DASHES[(k - 1) % len(DASHES)] if k else "-",
             "marker": MARKERS[k % len(MARKERS)],
             "markersize": 3.5,
             "linewidth": 1.2,
@@ -57,7 +57,7 @@ def grid(count: int, height: float = 1.0) -> tuple[Figure, Iterator[Axes]]:
 
 
 def title(axes: Axes, text: str) -> None:
-    axes.set_title(textwrap.fill(text, 26), parse_math=False, fontsize=POINTS)
+    axes.set_title(textwrap.fill(text, 30), parse_math=False, fontsize=POINTS)
 
 
 def round_log_ticks(axis: Axis) -> None:

@@ -42,9 +42,11 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
         title(axes, first.task + (f", H = {first.horizon}" if first.horizon else ""))
         axes.set_xlabel(units(group))
         axes.set_ylabel(_Y_LABELS.get(name, name), parse_math=False)
-        if name != "regret":
-            axes.set_xscale("log")
-            round_log_ticks(axes.xaxis)
+        axes.set_xscale("log")
+        round_log_ticks(axes.xaxis)
+        if name == "regret":  # on a linear axis, a quick agent's whole curve would be a dot
+            axes.set_yscale("symlog", linthresh=1)
+            round_log_ticks(axes.yaxis)
     drawn = {row[0].agent for row in rows}
     legend(figure, {agent: style for agent, style in styles.items() if agent in drawn}, extras)
     return figure

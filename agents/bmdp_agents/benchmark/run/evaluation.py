@@ -1,6 +1,5 @@
-"""The value of an agent's greedy policy, measured on environments of the evaluator's own."""
+"""The value of an agent's policy, measured on environments of the evaluator's own."""
 
-import inspect
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -101,7 +100,7 @@ class Evaluator:
     def _exact(self, agent: Any, seed: int, needed: float | None = None) -> float | None:
         if self._tabulated is None or self.sampled:
             return None
-        value = exact_value(self._tabulated, _Asked(agent, sampled=False), seed, needed)
+        value = exact_value(self._tabulated, agent, seed, needed)
         self.scored_by = "returns" if value is None else "expected rewards"
         return value
 
@@ -116,7 +115,11 @@ class Evaluator:
         Drawing observations is most of the cost, so none is drawn that cannot change the score.
         """
         mdp, emission, rng = truth.core.mdp, truth.core.emission, np.random.default_rng(seed)
-        policy, total, lost = Policy(_Asked(agent, self.sampled), n, truth.core.action_space), 0.0, 0.0
+        policy, total, lost = (
+            Policy(agent, n, truth.core.action_space, deterministic=not self.sampled),
+            0.0,
+            0.0,
+        )
         states = mdp.sample_initial(n, rng)
         carry = None if self._true_states else emission.initial(n, rng)
         for level, spent in enumerate(self._spent):
@@ -144,13 +147,12 @@ class Evaluator:
         if trained_in is not None:
             freeze_statistics(trained_in, copies)
         taps = [Tap.beneath(env) for env in copies] if self.truth else []
-        asked = _Asked(agent, self.sampled)
-        episodes, policy = SideBySide(copies, seeds), Policy(asked, len(seeds), self.env.action_space)
+        episodes = SideBySide(copies, seeds)
+        policy = Policy(agent, len(seeds), self.env.action_space, deterministic=not self.sampled)
         # A wrapper may spend steps of its own, so a block MDP's episode can outlast its horizon.
         spare = FALLBACK_STEP_LIMIT if isinstance(self.env.unwrapped, BlockMDPEnv) else 0
         for _ in range(self._tabulated.limit if self._tabulated else step_limit(self.env) + spare):
-            asked.masks = _masks(copies, episodes.infos) if asked.takes_masks else None
-            episodes.step(policy(episodes.observations))
+            episodes.step(policy(episodes.observations, episodes.masks))
             if not episodes.playing.any():
                 break
         return float(episodes.returns.sum() - sum(tap.luck for tap in taps))

@@ -29,8 +29,8 @@ def exact_value(env: TabulatedEnv, agent: Any, seed: int, needed: float | None =
         while len(new):
             asked[new], live = True, new[~table.terminal[new]]
             for nodes, observations in batches(env, live.repeat(NOISY_DRAWS if env.noise else 1), rng):
-                agent.masks = None if env.masks is None else env.masks[nodes]
-                actions = (player := Policy(agent, len(nodes), env.action_space))(observations)
+                masks = None if env.masks is None else env.masks[nodes].astype(bool)
+                actions = (player := Policy(agent, len(nodes), env.action_space))(observations, masks)
                 if player.state is not None and env.limit > 1:
                     return None
                 np.add.at(policy, (nodes, actions.astype(int)), 1 / NOISY_DRAWS if env.noise else 1)

@@ -84,7 +84,7 @@ def test_only_missing_and_damaged_runs_are_repeated(tmp_path):
 
 def test_a_newer_result_is_never_overwritten(tmp_path):
     run_sweep(sweep(["random"], seeds=1), tmp_path)
-    next(tmp_path.glob("*.json")).write_text('{"format": 3}')
+    next(tmp_path.glob("*.json")).write_text('{"format": 4}')
     with pytest.raises(ValueError, match="format 4"):
         run_sweep(sweep(["random"], seeds=1), tmp_path)
 
