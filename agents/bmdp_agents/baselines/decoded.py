@@ -10,13 +10,14 @@ from bmdp_agents.baselines.deep import DeepAgent  # first: it says what to insta
 # isort: split
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from bmdp_agents.arguments import flag
 from bmdp_agents.protocols import Array, Experience
-from bmdp_agents.sb3 import VecDecodeObservation
-from bmdp_agents.wrapper_core import LABEL
+from bmdp_agents.running.codebook import LABEL
+from bmdp_agents.sb3 import LabelFirstExtractor, VecDecodeObservation
 
 
 class DecodedAgent(DeepAgent):
-    """The network sees labels, and is paid a count bonus on them.
+    """The network sees labels, and is paid a count bonus on them. A label is that of one observation alone.
 
     Args:
         env: As for `DeepAgent`, like `algorithm`, `seed` and `settings`.
@@ -37,7 +38,9 @@ class DecodedAgent(DeepAgent):
         **settings: Any,
     ) -> None:
         self._options = {"decoder": decoder, "bonus": bonus, "max_states": max_states, "seed": seed}
-        self._both = both
+        self._both = flag("both", both)
+        if both:
+            settings.setdefault("policy_kwargs", {"features_extractor_class": LabelFirstExtractor})
         super().__init__(env, algorithm, seed=seed, **settings)
 
     def decode(self, observations: Any, level: Any = 0) -> Any:
@@ -46,7 +49,9 @@ class DecodedAgent(DeepAgent):
 
     def _viewed(self, envs: list[gym.Env[Any, Any]], only_discrete: bool, policy: Any) -> tuple[Any, str]:
         vector = DummyVecEnv([lambda env=env: env for env in envs])
-        self.wrapper = VecDecodeObservation(vector, keep_observation=self._both and "both", **self._options)
+        self.wrapper = VecDecodeObservation(
+            vector, keep_observation=self._both and "both", memory=False, **self._options
+        )
         return self.wrapper, "MultiInput" if self._both else "Mlp"
 
     def _inputs(self, observations: Any, levels: Any) -> tuple[Any, bool]:

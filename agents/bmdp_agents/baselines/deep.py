@@ -91,7 +91,7 @@ class DeepAgent:
         )
         envs = [env, *(another() for _ in range(copies - 1))]
         vector, family = self._viewed(envs, algorithm == "DQN", settings.get("policy"))
-        own = {"policy": f"{family}{'Lstm' * (algorithm == 'RecurrentPPO')}Policy"}
+        own: dict[str, Any] = {"policy": f"{family}{'Lstm' * (algorithm == 'RecurrentPPO')}Policy"}
         own |= SHORT_EPISODES[algorithm] if self.horizon else {}
         if (
             algorithm == "DQN"

@@ -70,7 +70,8 @@ class NetworkView(gym.Wrapper[Any, Any, Any, Any]):
         self.kind = kind or (
             "MultiInput" if self._keyed or (picture and self.horizon) else "Cnn" if picture else "Mlp"
         )
-        self._level, self._info = 0, {}
+        self._level = 0
+        self._info: dict[str, Any] = {}
         self.observation_space = _space_of(self._one(_any_observation(space)))
         self.numbering: Actions | None = None
         several_axes = len(actions.shape or ()) > 1 and not isinstance(actions, Box)
@@ -130,8 +131,8 @@ def _any_observation(space: gym.Space[Any]) -> Any:
 def _space_of(inputs: Any) -> gym.Space[Any]:
     if isinstance(inputs, dict):
         return Dict({key: _space_of(part) for key, part in inputs.items()})
-    bounds = (0, PIXEL_MAX) if inputs.dtype == np.uint8 else (-np.inf, np.inf)
-    return Box(*bounds, inputs.shape, inputs.dtype)
+    low, high = (0, PIXEL_MAX) if inputs.dtype == np.uint8 else (-np.inf, np.inf)
+    return Box(low, high, inputs.shape, inputs.dtype)
 
 
 def flat_inputs(inputs: Any) -> Array:

@@ -37,17 +37,21 @@ def discriminant(rows: Array, classes: Array) -> Classifier:
 
 def kernel_ridge(rows: Array, classes: Array, sharpness: float) -> Classifier:
     """Regresses each class's indicator. The Gaussian kernel's gamma is `sharpness` over the variance."""
-    from scipy.linalg import solve
-    from sklearn.metrics.pairwise import rbf_kernel
+    from scipy.linalg import cho_factor, cho_solve
 
     targets = np.eye(classes.max() + 1, dtype=rows.dtype)[classes]
     centre, gamma = rows.mean(axis=0), sharpness / (float(rows.var(axis=0).sum()) or 1.0)
     ranks = targets.cumsum(axis=0)[np.arange(len(rows)), classes]
     kept = np.argsort(ranks, kind="stable")[:KERNEL_ROWS]  # as evenly over the classes as can be
     rows = rows[kept] - centre
-    gram = rbf_kernel(rows, gamma=gamma) + RIDGE * np.eye(len(rows))
-    weights = solve(gram, targets[kept], assume_a="pos").astype(rows.dtype)
-    return lambda new: rbf_kernel(new - centre, rows, gamma=gamma) @ weights
+    norms = np.square(rows).sum(axis=1)
+
+    def kernel(new: Array) -> Array:  # scikit-learn's works in float64, at several times the cost
+        return np.exp(gamma * (2 * new @ rows.T - norms - np.square(new).sum(axis=1, keepdims=True)))
+
+    gram = kernel(rows) + RIDGE * np.eye(len(rows), dtype=rows.dtype)
+    weights = cho_solve(cho_factor(gram), targets[kept])
+    return lambda new: kernel(new - centre) @ weights
 
 
 FITTERS: list[Callable[[Array, Array], Classifier]] = [

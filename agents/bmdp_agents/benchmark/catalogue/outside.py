@@ -58,7 +58,8 @@ def _layout(name: str, instance: int) -> tuple[Table, Draw, Draw]:
     core: Any = gym.make(f"MiniGrid-{name}-v0").unwrapped
     core.reset(seed=instance)
     core.gen_obs = lambda: None  # the partial view is most of a step's time
-    doors, grids = [cell for cell in core.grid.grid if isinstance(cell, Door)], {}
+    doors = [cell for cell in core.grid.grid if isinstance(cell, Door)]
+    grids: dict[Any, Any] = {}  # one copy of each
 
     def snapshot() -> tuple[Any, ...]:
         cells, locks = tuple(core.grid.grid), tuple((door.is_open, door.is_locked) for door in doors)

@@ -32,7 +32,7 @@ class Table:
 
     def __init__(
         self,
-        starts: Iterable[Hashable],
+        starts: Iterable[Any],
         n_actions: int,
         outcomes: Callable[[Any, int], Sequence[Outcome]],
         state_of: Callable[[Any], Hashable],
@@ -119,7 +119,9 @@ class TabulatedEnv(gym.Env[Any, Any]):
         self.noise, self.horizon = finite_number("noise", noise), optional_number("horizon", horizon, least=1)
         if not 0 <= self.noise <= 255:
             raise ValueError(f"noise must be from 0 to 255, not {noise}")
-        self.limit = min(self.horizon or table.limit, table.limit if table.decay else np.inf)
+        self.limit = self.horizon or table.limit
+        if table.decay:  # MiniGrid keeps its own limit, past which rewards would turn negative
+            self.limit = min(self.limit, table.limit)
         self.action_space = gym.spaces.Discrete(table.chances.shape[1])
         self.n_latent_states = int(table.states.max()) + 1
         self._node, self._time = 0, 0

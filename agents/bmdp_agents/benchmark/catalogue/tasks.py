@@ -5,6 +5,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -89,7 +90,7 @@ def _takes_horizon(target: Callable[..., Any], make: Callable[[], Env]) -> bool:
     parameters = inspect.signature(target).parameters
     if "horizon" in parameters or not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         return "horizon" in parameters
-    with make() as env:
+    with closing(make()) as env:
         return declared_horizon(env) is not None
 
 

@@ -1,12 +1,13 @@
 """A floor for any decoder: an agent that trains on true states, and must decode only when it is judged."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from bmdp_agents.benchmark.catalogue.classifiers import best_fitter, discriminant
+from bmdp_agents.benchmark.catalogue.classifiers import Classifier, best_fitter, discriminant
 from bmdp_agents.diagnostics.states import show_true_states
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.protocols import Array
@@ -29,7 +30,7 @@ class ToldAgent:
         self._reader = ObservationReader(env.observation_space)
         self._examples: dict[int, list[Array]] = defaultdict(list)
         self._count = self._fitted_at = self._chosen_at = 0
-        self._fit = discriminant
+        self._fit: Callable[[Array, Array], Classifier] = discriminant
         states = show_true_states(gym.wrappers.TransformObservation(env, self._note_observation, None))
         self._skyline = TabularAgent(
             gym.wrappers.TransformObservation(states, self._note_state, None), seed=seed
@@ -50,7 +51,7 @@ class ToldAgent:
             self._refit()
         states = np.zeros(len(rows), int)
         if self._count:
-            states = self._states[self._classifier(rows.astype(np.float32)).argmax(axis=1)]
+            states = self._states[self._classifier(rows[:, self._columns].astype(np.float32)).argmax(axis=1)]
         return states if batched else states[0]
 
     def predict(
@@ -78,6 +79,8 @@ class ToldAgent:
     def _refit(self) -> None:
         groups = list(self._examples.values())
         rows = np.array([row for group in groups for row in group], np.float32)
+        self._columns = np.flatnonzero(np.ptp(rows, axis=0)) if np.ptp(rows, axis=0).any() else [0]
+        rows = rows[:, self._columns]
         classes = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         if self._count >= RECHOOSE_GROWTH * self._chosen_at:
             self._fit, self._chosen_at = best_fitter(rows, classes), self._count

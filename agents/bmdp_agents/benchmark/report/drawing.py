@@ -103,4 +103,12 @@ def band(axes: Axes, x: Any, estimate: tuple[Any, Any, Any], style: dict[str, An
     """A curve with its interval."""
     turn = style["zorder"] % 1
     axes.plot(x, estimate[0], **style, markevery=(turn * MARKER_SPACING, MARKER_SPACING) if len(x) > 1 else 1)
+    axes.scatter(
+        x[-1],
+        estimate[0][-1],
+        style["markersize"] ** 2,
+        color=style["color"],
+        marker=style["marker"],
+        zorder=3,
+    )
     axes.fill_between(x, *estimate[1:], color=style["color"], alpha=0.08, linewidth=0)

@@ -46,6 +46,7 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
         round_log_ticks(axes.xaxis)
         if name == "regret":  # on a linear axis, a quick agent's whole curve would be a dot
             axes.set_yscale("symlog", linthresh=1)
+            axes.autoscale(axis="y")
             round_log_ticks(axes.yaxis)
     drawn = {row[0].agent for row in rows}
     legend(figure, {agent: style for agent, style in styles.items() if agent in drawn}, extras)
