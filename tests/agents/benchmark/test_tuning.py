@@ -88,7 +88,7 @@ def test_shipped_settings_are_the_best_on_tuning_seeds_and_are_used(name):
     shipped = json.loads(TUNED[name].read_text())
     search, best = shipped["search"], min(shipped["trials"], key=lambda trial: trial["score"] or 1e99)
     assert best["args"].items() <= shipped["args"].items() and min(search["seeds"]) >= 1000
-    (cell,) = Sweep(["BMDP-Lock-v0"], [Method(name, {"own": 1}, name)]).cells()
+    (cell,) = Sweep([search["tasks"][0]["env"]], [Method(name, {"own": 1}, name)]).cells()
     assert cell.run.method == Method(name, shipped["args"] | {"own": 1}, name, cell.run.method.tuned_on)
     for other in ("BMDP-Maze-v0", "CartPole-v1", Task("BMDP-Lock-v0", {"emission": "digits"})):
         assert Sweep([other], [name]).cells()[0].run.method == Method(name)

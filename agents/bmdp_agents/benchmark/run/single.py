@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from bmdp_agents.arguments import whole_number
 from bmdp_agents.benchmark.catalogue.settings import Budget, Method, Metric, Run, Seeds, Task
 from bmdp_agents.benchmark.catalogue.spaces import with_tuned
 from bmdp_agents.benchmark.catalogue.tasks import with_horizon
@@ -42,7 +43,7 @@ def run_one(
     Raises:
         ValueError: if a name or an argument is wrong.
     """
-    budget = Budget.of(episodes, steps)
+    budget, seed = Budget.of(episodes, steps), whole_number("seed", seed)
     if budget is None:
         raise ValueError("give a budget: episodes= or steps=")
     task = with_horizon(task if isinstance(task, Task) else Task(task))
