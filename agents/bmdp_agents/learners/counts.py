@@ -1,5 +1,7 @@
 """What followed each level, state and action. Storage grows with the distinct transitions seen."""
 
+from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +36,23 @@ class Transitions(NamedTuple):
     variances: Array
 
 
-@saved("counts", "horizon n_actions n_states keys sums origin lowest highest _pending _pending_steps")
+def step_columns(episodes: Sequence[Episode], horizon: int | None) -> tuple[Array, ...]:
+    """The level, state, action, successor and reward of every step [n], and whether its episode terminated
+    there. There must be at least one episode, and none may be empty."""
+    lengths = np.array([len(episode.actions) for episode in episodes])
+    ends = lengths.cumsum()
+    visited = np.concatenate([episode.states for episode in episodes], dtype=np.int64)
+    steps = np.arange(ends[-1])
+    places = steps + np.arange(len(episodes)).repeat(lengths)
+    levels = steps - (ends - lengths).repeat(lengths) if horizon else 0 * steps
+    actions = np.concatenate([episode.actions for episode in episodes])
+    rewards = np.concatenate([episode.rewards for episode in episodes], dtype=float)
+    terminated = np.zeros(len(steps), bool)
+    terminated[ends - 1] = [episode.terminated for episode in episodes]
+    return levels, visited[places], actions, visited[places + 1], rewards, terminated
+
+
+@saved("counts", "horizon n_actions n_states keys sums origin lowest highest allowed _pending _pending_steps")
 class Counts:
     """Counts transitions and their rewards. A step from or to the state NONE is skipped.
 
@@ -42,6 +60,9 @@ class Counts:
 
     Args:
         spec: Gives the horizon and the number of actions. States may lie beyond `spec.n_states`.
+
+    Attributes:
+        allowed: The sorted flat indices into [states, levels, actions] of all that a mask has allowed.
     """
 
     def __init__(self, spec: TabularSpec) -> None:
@@ -51,6 +72,7 @@ class Counts:
         self.sums = np.zeros((3, 0))  # per key: the steps, their rewards and their squared rewards
         self.origin = 0.0
         self.lowest, self.highest = np.inf, -np.inf  # of rewards, with 0 for the time after an early end
+        self.allowed = np.zeros(0, np.int64)
         self._pending: list[Episode] = []
         self._pending_steps = 0
 
@@ -92,16 +114,10 @@ class Counts:
         if not self._pending:
             return
         episodes, self._pending, self._pending_steps = self._pending, [], 0
-        lengths = np.array([len(episode.actions) for episode in episodes])
-        ends = lengths.cumsum()
-        states = np.concatenate([episode.states[:-1] for episode in episodes], dtype=np.int64)
-        successors = np.concatenate([episode.states[1:] for episode in episodes], dtype=np.int64)
-        actions = np.concatenate([episode.actions for episode in episodes])
-        rewards = np.concatenate([episode.rewards for episode in episodes], dtype=float)
-        levels = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths) if self.horizon else 0 * states
+        self._note_masks(episodes)
+        levels, states, actions, successors, rewards, terminated = step_columns(episodes, self.horizon)
         at_horizon = levels + 1 == (self.horizon or 0)
-        last = at_horizon.copy()
-        last[ends - 1] |= [bool(episode.terminated) for episode in episodes]
+        last = at_horizon | terminated
         known = (states != NONE) & (last | (successors != NONE))
         if not known.any():
             return
@@ -117,6 +133,22 @@ class Counts:
         places, rewards = self._places(keys), rewards - self.origin
         for sums, terms in zip(self.sums, (1.0, rewards, rewards**2), strict=True):
             np.add.at(sums, places, terms)
+
+    def _note_masks(self, episodes: list[Episode]) -> None:
+        """Once masks have been seen, an episode without any allows everything."""
+        if not len(self.allowed):
+            episodes = list(dropwhile(lambda episode: episode.masks is None, episodes))
+        found = [self.allowed]
+        for episode in episodes:
+            states = episode.states[: self.horizon].astype(np.int64)
+            masks = (
+                np.ones((len(episode.actions), self.n_actions)) if episode.masks is None else episode.masks
+            )
+            steps, actions = masks[: self.horizon].nonzero()
+            cells = states[steps] * self.horizon + steps if self.horizon else states[steps]
+            found.append((cells * self.n_actions + actions)[states[steps] != NONE])
+        if episodes:
+            self.allowed = np.unique(np.concatenate(found))
 
     @property
     def _shape(self) -> tuple[int, int, int, int]:

@@ -1,6 +1,7 @@
 """The empirical model in the form that dynamic programming needs."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,9 @@ Backup = Callable[[slice, slice, Array], Array]
 
 TOLERANCE = 1e-4  # value iteration stops at changes this small, relative to the values' spread
 MAX_SWEEPS = 2_000  # bounds value iteration where the discount is near 1
+FULL_UNCERTAINTY = (
+    0.03  # outcomes that vary this often are not trusted; a task has many steps that could mislead
+)
 
 
 class Model:
@@ -24,20 +28,21 @@ class Model:
     Args:
         seen: The transitions, at least one.
         spec: Gives the horizon, the discount and the number of actions.
+        allowed: `Counts.allowed`, where actions are masked.
 
     Attributes:
         levels, states: Those of each cell, [cells].
         keys: `state * n_levels + level` of each cell, [cells].
         visits: How often each action was tried, [actions, cells].
+        allowed: Whether each action may be played, [actions, cells].
         pairs: Each transition's flat index into `visits`, [transitions].
         pairs_in_level: The same into its level's columns of `visits`, [transitions].
         targets: Each transition's index into the values, [transitions].
-        first_rows: Where each cell's transitions begin among its level's, [cells].
         tries: The visits of each transition's pair, [transitions].
         chances: Each transition's share of its pair's visits, [transitions].
     """
 
-    def __init__(self, seen: Transitions, spec: TabularSpec) -> None:
+    def __init__(self, seen: Transitions, spec: TabularSpec, allowed: Array | None = None) -> None:
         self.seen, self.spec = seen, spec
         self.n_levels = spec.horizon or 1
         n_states = int(max(seen.states.max(), seen.successors.max())) + 1
@@ -56,19 +61,41 @@ class Model:
         self.tried, self.cell_visits = self.visits > 0, self.visits.sum(0)
         self.tries = self.visits.take(self.pairs)
         self.chances = seen.counts / self.tries
+        self.allowed = (
+            np.ones_like(self.tried) if allowed is None or not len(allowed) else self._table(allowed)
+        )
 
         edges = np.arange(self.n_levels + 1)
         starts, bounds = self.levels.searchsorted(edges), seen.levels.searchsorted(edges)
         widths = starts[1:] - starts[:-1]
         self.pairs_in_level = seen.actions * widths[seen.levels] + sources - starts[seen.levels]
-        # A cell with no transitions borrows another's.
-        row_starts = np.minimum(sources.searchsorted(np.arange(self.n_cells)), bounds[self.levels + 1] - 1)
-        self.first_rows = row_starts - bounds[self.levels]
         self.layers = [
             (slice(*cells), slice(*rows))
             for cells, rows in zip(pairwise(starts.tolist()), pairwise(bounds.tolist()), strict=True)
             if rows[0] < rows[1]
         ]
+
+    @cached_property
+    def first_rows(self) -> Array:
+        """Where each cell's transitions begin among its level's, [cells]. One with none borrows another's."""
+        bounds = self.seen.levels.searchsorted(np.arange(self.n_levels + 1))
+        starts = (self.pairs % self.n_cells).searchsorted(np.arange(self.n_cells))
+        return np.minimum(starts, bounds[self.levels + 1] - 1) - bounds[self.levels]
+
+    @cached_property
+    def uncertainty(self) -> float:
+        """How far one try may mislead, in (0, 1]. It follows the rate at which two tries of a pair have had
+        different successors. Chance and wrong decoding raise it. With neither, it falls like 1/steps."""
+        counts, tries = self.seen.counts, self.tries
+        differing = self.chances @ ((tries - counts) / np.maximum(tries - 1, 1))
+        rate = differing / (np.count_nonzero(self.visits > 1) + 1) + 1 / counts.sum()
+        return min(float(rate) / FULL_UNCERTAINTY, 1.0)
+
+    def find(self, keys: Array) -> tuple[Array, Array]:
+        """The cell of each key, and whether there is one."""
+        order = self.keys.argsort()
+        cells = order.take(self.keys.searchsorted(keys, sorter=order), mode="clip")
+        return cells, self.keys[cells] == keys
 
     def total(self, terms: Array) -> Array:
         """The sum [actions, cells] of `terms` [transitions] over each pair's transitions."""
@@ -112,3 +139,14 @@ class Model:
             if settled:
                 break
         return values
+
+    def _table(self, allowed: Array) -> Array:
+        """A cell whose masks were not seen allows what its state does at any level, or else everything."""
+        keys, actions = np.divmod(allowed, self.spec.n_actions)
+        cells, found = self.find(keys)
+        own = np.zeros_like(self.tried)
+        own[actions[found], cells[found]] = True
+        by_state = np.zeros((len(own), max(self.states.max(), keys[-1] // self.n_levels) + 1), bool)
+        by_state[actions, keys // self.n_levels] = True
+        table = np.where(own.any(0), own, by_state[:, self.states])
+        return table | ~table.any(0)

@@ -9,7 +9,7 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
 MAX_SHARED = 2_000_000  # transitions after copying to every level, which bounds memory at about 300 MB
-SIGNIFICANCE = 2.0  # standard errors at which levels are taken to differ
+FALSE_ALARM = 0.01  # the most often that surprising outcomes set apart levels which are alike
 ROUNDING = 1e-9  # of a squared error, for rewards whose range is 1
 
 
@@ -23,12 +23,15 @@ class Agreement:
 
 
 def compare_levels(counts: Counts) -> Agreement:
-    """Levels agree where, leaving each step out, the others predict it as well as its own level does."""
+    """Compare the levels before the last, which keeps its own counts and so may pay for where a task ends."""
     if not counts.horizon or counts.is_empty():
         return Agreement()
     unit = counts.reward_range() or 1.0
     seen = counts.transitions(counts.origin, unit)
-    return Agreement(True, rewards_agree(seen)) if successors_agree(seen, counts.horizon) else Agreement()
+    early, first, _ = _outcomes(seen, counts.horizon)
+    if len(first) * counts.horizon > MAX_SHARED or not successors_agree(early):
+        return Agreement()
+    return Agreement(True, rewards_agree(early))
 
 
 def _outcomes(seen: Transitions, horizon: int) -> tuple[Transitions, Array, Array]:
@@ -65,29 +68,48 @@ def _sums(groups: Array, terms: Array) -> Array:
     return np.bincount(groups, terms)[groups]
 
 
-def successors_agree(seen: Transitions, horizon: int) -> bool:
+def successors_agree(seen: Transitions) -> bool:
     """Whether other levels predict a step's successor better than its own level does, by the Brier score.
 
-    That score favours them while data are few, so steps must also not match their own level's significantly
-    more often. Where no state and action has had two successors, levels agree.
+    Where no state and action has had two successors, levels agree as soon as there is a step to compare.
     """
-    seen, first, outcome = _outcomes(seen, horizon)
-    if not 0 < len(first) * horizon <= MAX_SHARED:
+    if not len(seen.counts):
         return False
     own, pair = _groups(seen)
+    outcome = np.unique(
+        pair * (seen.successors.max() + 1 - END) + seen.successors - END, return_inverse=True
+    )[1]
     here, anywhere = seen.counts, _sums(outcome, seen.counts)
-    n_own = _sums(own, here)
-    n_other = _sums(pair, here) - n_own
-    usable = (n_own > 1) & (n_other > 0)
-    n_own, n_other = np.maximum(n_own - 1, 1), np.maximum(n_other, 1)  # the step itself is left out
+    n_own, n_pair = _sums(own, here), _sums(pair, here)
+    usable = (n_own > 1) & (n_pair > n_own)
+    if not usable.any() or (anywhere == n_pair).all():
+        return bool(usable.any())
+    if _rare_tries_differ(here / n_own, here / n_pair, np.log(n_pair / anywhere), n_own, pair):
+        return False
+    n_other, n_own = np.maximum(n_pair - n_own, 1), np.maximum(n_own - 1, 1)  # the step itself is left out
     own_errors = (_sums(own, here**2) - 2 * here + 1) / n_own**2 - 2 * (here - 1) / n_own
     other_squares = _sums(pair, here * anywhere) - _sums(own, here * (2 * anywhere - here))
     other_errors = other_squares / n_other**2 - 2 * (anywhere - here) / n_other
-    if not (anywhere < _sums(pair, here)).any():
-        return bool(usable.any())
-    excess = np.bincount(own, here * usable * ((here - 1) / n_own - (anywhere - here) / n_other))
-    differ = excess.sum() > SIGNIFICANCE * np.sqrt(excess @ excess) + ROUNDING
-    return bool(not differ and (here * usable) @ (other_errors - own_errors) < -ROUNDING)
+    return bool((here * usable) @ (other_errors - own_errors) < -ROUNDING)
+
+
+def _rare_tries_differ(of_own: Array, of_pair: Array, information: Array, n_own: Array, pair: Array) -> bool:
+    """Whether outcomes are less likely, by the pooled frequencies, where an action was seldom tried.
+
+    A learner drops an action at the levels where it fails, so that pooled it looks safe at all of them. Here
+    each level, state and action weighs the same. The limit is Bernstein's inequality.
+
+    Args:
+        of_own: Each transition's share of the tries at its level.
+        of_pair: Its share of those at all levels.
+        information: The −log of its outcome's pooled frequency.
+        n_own: The tries at its level.
+        pair: The number of its state and action.
+    """
+    centred = information - _sums(pair, of_pair * information)
+    variance = (of_own / n_own) @ _sums(pair, of_pair * centred**2)
+    excess = of_own @ centred
+    return bool(excess > 0 and excess**2 > -2 * np.log(FALSE_ALARM) * (variance + centred.max() * excess / 3))
 
 
 def rewards_agree(seen: Transitions) -> bool:

@@ -1,20 +1,21 @@
 """UCBVI: value iteration with Bernstein bonuses."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from bmdp_agents.learners.counts import Counts
 from bmdp_agents.learners.episodes import first_ceiling, raised_ceiling
 from bmdp_agents.learners.frontier.greedy import Policy, plan_greedy
-from bmdp_agents.learners.frontier.plan import Route
+from bmdp_agents.learners.frontier.plan import CachedPlan
 from bmdp_agents.learners.model import Model
 from bmdp_agents.learners.pooling import pool_levels
 from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.schema import saved
 
 
-@saved("ucbvi", "spec rng confidence share_levels ceiling counts steps _route")
+@saved("ucbvi", "spec rng confidence share_levels ceiling counts steps _greedy", resume="_plan")
 class UCBVI:
     """UCBVI-BF of Azar, Osband and Munos (2017), "Minimax regret bounds for reinforcement learning".
 
@@ -25,7 +26,7 @@ class UCBVI:
     and Q = R for an untried one. R is `spec.max_return`; where that is unknown it is 1, and rises to any
     larger return that is seen. The paper's third term, which covers the error in the variance, is left out:
     at any practical n it is a Hoeffding bonus that hides the other two. The plan is renewed when a pair that
-    it plays has been tried a quarter more often. `greedy` plans with no bonus.
+    it plays has been tried half as often again. `greedy` plans with no bonus.
 
     Args:
         spec: The task. Rewards are taken to be at least 0.
@@ -38,8 +39,7 @@ class UCBVI:
     """
 
     grows = True
-    _unsaved = ("_greedy",)
-    _greedy: Policy | None = None
+    _plan: CachedPlan | None = None
 
     def __init__(
         self,
@@ -56,20 +56,13 @@ class UCBVI:
         self.ceiling = first_ceiling(spec)
         self.counts = Counts(spec)
         self.steps = 0
-        self._route: Route | None = None
 
     def act(self, level: int, state: int) -> int:
         """The action with the highest upper bound."""
-        action = self._route.act(level, state) if self._route else None
-        return int(self.rng.integers(self.spec.n_actions)) if action is None else action
+        return self._plan.act(level, state) if self._plan else int(self.rng.integers(self.spec.n_actions))
 
     def greedy(self, level: int, state: int) -> int:
         """The action believed best."""
-        if self._greedy is None:
-            if self.counts.is_empty():
-                return 0
-            model = self._model()
-            self._greedy = plan_greedy(model, model.blank_values())
         return self._greedy.act(level, state)
 
     def update(self, episode: Episode) -> None:
@@ -77,10 +70,10 @@ class UCBVI:
         self.ceiling = raised_ceiling(self.ceiling, episode, self.spec)
         self.counts.add(episode)
         self.steps += len(episode.actions)
-        self._greedy = None
-        if self._route.is_due(self.steps) if self._route else not self.counts.is_empty():
+        vars(self).pop("_greedy", None)
+        if self._plan.is_due(self.steps) if self._plan else not self.counts.is_empty():
             model = self._model()
-            self._route = Route(model, self.upper_bounds(model), self.steps, self.rng)
+            self._plan = CachedPlan(model, self.upper_bounds(model), self.steps, self.rng, self.share_levels)
 
     def upper_bounds(self, model: Model) -> Array:
         """Q [actions, cells] on `model`."""
@@ -101,6 +94,13 @@ class UCBVI:
         values[: model.n_cells] = self.ceiling
         model.solve(backup, values)
         return q
+
+    @cached_property
+    def _greedy(self) -> Policy:
+        if self.counts.is_empty():
+            return Policy.blank(self.spec)
+        model = self._model()
+        return plan_greedy(model, model.blank_values())
 
     def _model(self) -> Model:
         seen, horizon = self.counts.transitions(), self.spec.horizon

@@ -67,6 +67,6 @@ def _dynamics(model: "LearnedModel", rewards_too: bool = False) -> Dynamics:
     if model.doubt:
         message = f"The plan rests on a decoder that found no clean blocks: {model.doubt}"
         warnings.warn(message, NoCleanBlocksWarning, stacklevel=4)
-    pooled = model.horizon is None or model.steps.same_at_all_levels(model.horizon, rewards_too)
+    pooled = model.horizon is None or model.steps.same_at_all_levels(rewards_too)
     steps = model.steps.pooled() if pooled else model.steps
     return Dynamics(steps, model.n_states, model.n_actions, model.horizon, pooled)

@@ -31,7 +31,7 @@ def draw_graph(model: "LearnedModel", states: list[int]) -> Figure:
     """A node for each state or, where moves depend on the level, for each level's states."""
     steps = model.steps
     cells = np.unique((steps.levels * model.n_states + steps.states)[np.isin(steps.states, states)])
-    by_level = model.horizon is not None and not steps.same_at_all_levels(model.horizon)
+    by_level = model.horizon is not None and not steps.same_at_all_levels()
     title = f"{len(states)} of {np.count_nonzero(model.visits)} decoded states"
     if by_level and len(cells) > MAX_NODES:
         last = max(1, cells[MAX_NODES] // model.n_states - 1)

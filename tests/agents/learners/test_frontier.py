@@ -44,13 +44,14 @@ def test_it_presses_on_before_it_has_tried_every_action():
     assert shortfall(agent_on(mdp).learn(episodes=15 * 30), mdp) < 0.1  # trying all takes 19 a level
 
 
-def test_it_recovers_from_a_wrongly_decoded_transition():
+@pytest.mark.parametrize("seed", range(3))
+def test_it_retries_a_wrongly_decoded_step_once_labels_are_seen_to_err(seed):
     mdp = two_roads(6)
-    agent = agent_on(mdp)
-    # The third step of the best road seems to lead to the dead state.
-    states, actions = np.array([0, 0, 0, 1, 1, 1, 1]), np.array([1, 2, 1, 0, 0, 0])
-    agent.learner.update(Episode(states, actions, np.zeros(6), True))
-    assert shortfall(agent.learn(episodes=200), mdp) == pytest.approx(0)
+    agent = agent_on(mdp, seed)
+    # The third step of the best road seems to lead to the dead state, and once the first does too.
+    for states in [0, 0, 0, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1, 1]:
+        agent.learner.update(Episode(np.array(states), np.array([1, 2, 1, 0, 0, 0]), np.zeros(6), True))
+    assert shortfall(agent.learn(episodes=400), mdp) == pytest.approx(0)
 
 
 def test_it_walks_the_cliff_by_the_shortest_way():

@@ -48,7 +48,7 @@ def test_where_levels_are_alike_the_level_that_a_goal_shows_does_not_bind():
 def test_a_lock_is_not_pooled_although_a_learner_seldom_fails_in_it():
     env = lock(16, reward_probability=1.0)
     agent = DecodingAgent(env, Largest(3), seed=0).learn(episodes=150)
-    assert not agent.model().steps.same_at_all_levels(16)
+    assert not agent.model().steps.same_at_all_levels()
     assert greedy_value(agent.plan(reward=lambda X: X[:, 0] + X[:, 1]), env) > 0.95
 
 

@@ -1,69 +1,68 @@
 """The policy believed best on the empirical model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bmdp_agents.learners.model import Model
-from bmdp_agents.protocols import Array
+from bmdp_agents.protocols import Array, TabularSpec
 from bmdp_agents.schema import saved
 
-CAUTION = 1.0  # standard errors taken off an action's value before it is recommended
 TIE = 1e-9  # relative to the values: above rounding error, below any real difference
-ADVICE_DIGITS = 4  # rounding error must not decide between equally advised actions
 
 
-@saved("greedy-policy")
+@saved("ranked-policy")
 @dataclass(frozen=True)
 class Policy:
-    """An action for every level and state.
+    """The actions of every level and state, best first.
 
     Attributes:
-        actions: By `state * n_levels + level`.
-        defaults: For each level, the action in any other state.
+        keys: `state * n_levels + level` of each known cell, [cells].
+        rankings: A row for each of those, then one for the other states of each level, [cells + levels, A].
     """
 
-    actions: dict[int, int]
-    defaults: list[int]
+    keys: Array
+    rankings: Array
 
-    def act(self, level: int, state: int) -> int:
-        """The action at `level` in `state`."""
-        return self.actions.get(state * len(self.defaults) + level, self.defaults[level])
+    _unsaved = ("_rows",)
+
+    @classmethod
+    def blank(cls, spec: TabularSpec) -> "Policy":
+        """That of a learner with no experience."""
+        return cls(np.zeros(0, np.int64), np.tile(np.arange(spec.n_actions), (spec.horizon or 1, 1)))
+
+    def act(self, level: int, state: int, mask: Array | None = None) -> int:
+        """The best action at `level` in `state` that `mask` allows."""
+        known = len(self.keys)
+        row = self._rows.get(state * (len(self.rankings) - known) + level, known + level)
+        return self.rankings.item(row, 0 if mask is None else mask[self.rankings[row]].argmax())
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return dict(zip(self.keys.tolist(), range(len(self.keys)), strict=True))
 
 
 def plan_greedy(model: Model, values: Array) -> Policy:
-    """The policy believed best, among the actions tried. `values` are `model.blank_values`."""
+    """The policy believed best, among the actions tried. `values` are `model.blank_values`.
+
+    Ties, and states that a level has not shown, go to the actions that the level plays most.
+    """
     scores = np.full(model.visits.shape, -np.inf)
-    untried, freedom = np.where(model.tried, 0, -np.inf), (model.visits - model.tried).sum(0)
-    margins = CAUTION / np.sqrt(np.maximum(model.visits, 1))
+    unusable = np.where(model.tried & model.allowed, 0, -np.inf)
 
     def backup(cells: slice, rows: slice, values: Array) -> Array:
-        outcomes = model.outcomes(rows, values)
-        means = model.total_at(rows, model.chances[rows] * outcomes, cells)
-        scores[:, cells] = q = means + untried[:, cells]
-        if model.spec.horizon:  # with none, caution would favour standing still for ever
-            # One lucky or wrongly decoded step must not outrank an action that was tried many times.
-            spreads = (outcomes - means.take(model.pairs_in_level[rows])) ** 2 + model.seen.variances[rows]
-            squares = model.total_at(rows, model.seen.counts[rows] * spreads, cells).sum(0)
-            pooled = (squares + squares.sum() / max(freedom[cells].sum(), 1)) / (freedom[cells] + 1)
-            scores[:, cells] -= np.sqrt(pooled) * margins[:, cells]
-        chosen = q[scores[:, cells].argmax(0), np.arange(q.shape[1])]
-        known = chosen > -np.inf
-        return np.where(known, chosen, chosen[known].min())
+        means = model.total_at(rows, model.chances[rows] * model.outcomes(rows, values), cells)
+        scores[:, cells] = q = means + unusable[:, cells]
+        best = np.maximum.reduce(q)
+        known = best > -np.inf
+        return np.where(known, best, best[known].min() if known.any() else 0)
 
     model.solve(backup, values)
-    return _follow_the_level(model, scores)
-
-
-def _follow_the_level(model: Model, scores: Array) -> Policy:
-    """Break ties by the rest of the level, since a state with no preference may be a wrongly decoded one."""
-    tie = TIE * (np.abs(scores[model.tried]).max() or 1.0)
-    worst = np.where(model.tried, scores, np.inf).min(0)
-    advantages = np.subtract(scores, worst, out=np.zeros_like(scores), where=model.tried)
-    advantages[advantages <= tie] = 0
-    advice = np.array([np.bincount(model.levels, row, model.n_levels) for row in advantages * model.visits])
-    advice = (advice / np.maximum(advice.max(0), tie)).round(ADVICE_DIGITS)
-    indifferent = ~advantages.any(0) & (model.tried.all(0) | ~model.tried.any(0))
-    best = indifferent | (scores >= scores.max(0) - tie)
-    actions = np.where(best, advice[:, model.levels], -1).argmax(0)
-    return Policy(dict(zip(model.keys.tolist(), actions.tolist(), strict=True)), advice.argmax(0).tolist())
+    usable = scores > -np.inf
+    scale = np.abs(scores[usable]).max(initial=0) or 1.0
+    plays = np.array([np.bincount(model.levels, row, model.n_levels) for row in model.visits])
+    shares = plays / np.maximum(plays.sum(0), 1)
+    merits = np.where(usable, scores / scale, model.allowed - 3) + TIE * shares[:, model.levels]
+    rankings = np.argsort(-np.hstack([merits, shares]).T, kind="stable")
+    return Policy(model.keys, rankings.astype(np.min_scalar_type(model.spec.n_actions)))

@@ -2,35 +2,38 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
-from bmdp_agents.learners.counts import Counts
-from bmdp_agents.learners.frontier.exploitation import plan_earning
-from bmdp_agents.learners.frontier.exploration import plan_search
+from bmdp_agents.learners.counts import Counts, Transitions
+from bmdp_agents.learners.frontier.exploitation import plan_exploitation
+from bmdp_agents.learners.frontier.exploration import plan_exploration
 from bmdp_agents.learners.frontier.greedy import Policy, plan_greedy
-from bmdp_agents.learners.frontier.plan import Route
-from bmdp_agents.learners.frontier.schedule import Schedule, Stint
+from bmdp_agents.learners.frontier.plan import CachedPlan
+from bmdp_agents.learners.frontier.schedule import Schedule
 from bmdp_agents.learners.frontier.trial import Trial
 from bmdp_agents.learners.model import Model
-from bmdp_agents.learners.pooling import Agreement, compare_levels, pool_levels
+from bmdp_agents.learners.pooling import compare_levels, pool_levels
 from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.schema import saved
 
 COMPARE_GROWTH = 1.2  # levels are compared anew once the data have grown by this factor
 COMMON = 1 / 3  # a largest reward that this share of the transitions pay is only the absence of a cost
-NO_PRIZE = 3.0  # novelty then counts this many times, since the reward that matters may be yet to find
+UNREWARDED_BOOST = (
+    3.0  # novelty then counts this many times, since the reward that matters may be yet to find
+)
 
 
 @saved(
     "frontier-learner",
-    "spec rng reward_free counts steps _agreement _compared_at _schedule _stint _trial _novelty "
-    "_route _search_route _earning_route _earning_values",
+    "spec rng reward_free counts steps _greedy",
+    resume="_agreement _compared_at _schedule _trial _novelty _plan _exploration _exploitation _values",
 )
 class FrontierLearner:
-    """Alternates between two plans on counts: a search for novelty, and optimistic earning.
+    """Alternates between two plans on counts: one explores for novelty, and one exploits with optimism.
 
-    Searching takes nearly every episode while new states are in reach, and then a share that falls with the
+    Exploration takes nearly every episode while new states are in reach, and then a share that falls with the
     novelty left and with the return that it loses. `greedy` follows a third plan, with no optimism. Levels
     share their counts while the data say that they are alike. With a horizon, neither a constant added to
     every reward nor a positive factor makes a difference.
@@ -38,7 +41,7 @@ class FrontierLearner:
     Args:
         spec: The task. With a `max_return`, exploring stops while a policy is seen to reach it.
         rng: Breaks ties.
-        reward_free: Only search, so as to try every reachable state and action. Rewards then play no part
+        reward_free: Only explore, so as to try every reachable state and action. Rewards then play no part
             in `act`, and `greedy` still plans for them.
 
     Raises:
@@ -46,8 +49,7 @@ class FrontierLearner:
     """
 
     grows = True  # it takes states beyond spec.n_states, and skips steps with the state NONE
-    _unsaved = ("_greedy",)
-    _greedy: Policy | None = None
+    takes_masks = True
 
     def __init__(self, spec: TabularSpec, rng: np.random.Generator, *, reward_free: bool = False) -> None:
         if spec.horizon is None and not 0 < spec.discount < 1:
@@ -57,28 +59,24 @@ class FrontierLearner:
         self.spec, self.rng, self.reward_free = spec, rng, bool(reward_free)
         self.counts = Counts(spec)
         self.steps = 0
-        self._agreement, self._compared_at = Agreement(), 0
-        self._schedule, self._stint = Schedule(), Stint()
-        self._trial = None if spec.max_return is None or reward_free else Trial(float(spec.max_return))
-        self._novelty = 1.0  # that the latest search expects to reach
-        self._route: Route | None = None  # the one in use; None: choose at the next step
-        self._search_route: Route | None = None
-        self._earning_route: Route | None = None
-        self._earning_values: Array | None = None  # by state, where value iteration resumes
+        self._restart()
 
-    def act(self, level: int, state: int) -> int:
-        """The action to take while learning."""
-        route = self._route
-        if route is None:
+    def act(self, level: int, state: int, mask: Array | None = None) -> int:
+        """The action to take while learning, which `mask` allows."""
+        plan = self._plan
+        if plan is None:
             if self._trial and self._trial.policy:
-                return self._trial.policy.act(level, state)
-            route = self._route = self._searching() if self._schedule.searching else self._earning()
-        action = route.act(level, state) if route else None
-        return int(self.rng.integers(self.spec.n_actions)) if action is None else action
+                return self._trial.policy.act(level, state, mask)
+            plan = self._plan = (
+                self._exploration_plan() if self._schedule.exploring else self._exploitation_plan()
+            )
+            if plan is None:
+                return int(self.rng.choice(self.spec.n_actions if mask is None else np.flatnonzero(mask)))
+        return plan.act(level, state, mask)
 
-    def greedy(self, level: int, state: int) -> int:
-        """The action believed best."""
-        return self._greedy_policy().act(level, state)
+    def greedy(self, level: int, state: int, mask: Array | None = None) -> int:
+        """The action believed best, of those that `mask` allows."""
+        return self._greedy.act(level, state, mask)
 
     def update(self, episode: Episode) -> None:
         """Learn from an episode or, on a stationary task, a segment of one."""
@@ -86,84 +84,94 @@ class FrontierLearner:
             return
         self.counts.add(episode)
         self.steps += len(episode.actions)
-        self._greedy = None
+        vars(self).pop("_greedy", None)
         if self.steps > COMPARE_GROWTH * self._compared_at:
             self._agreement, self._compared_at = compare_levels(self.counts), self.steps
-        route, self._route = self._route, None
-        if route is not None:
-            self._review(route, episode)
+        plan, self._plan = self._plan, None
+        if plan is not None:
+            self._review(plan, episode)
         if self._trial:
             self._trial.record(episode, bool(self.spec.horizon), self._nominate)
 
     def relearn(self, episodes: Iterable[Episode]) -> None:
-        """Swap all experience for a relabelled copy, and keep the balance of searching and earning."""
+        """Swap all experience for a relabelled copy, and keep the balance of exploring and exploiting."""
         counts, steps = Counts(self.spec), 0
         for episode in episodes:
             counts.add(episode)
             steps += len(episode.actions)
         self.counts, self.steps = counts, steps
-        self._agreement, self._compared_at = compare_levels(counts), steps
-        self._route = self._search_route = self._earning_route = self._earning_values = self._greedy = None
+        vars(self).pop("_greedy", None)
+        self._drop_plans()
         if self._trial and self._trial.policy:
-            self._trial.policy = self._greedy_policy()
+            self._trial.policy = self._greedy
 
-    def _review(self, route: Route, episode: Episode) -> None:
-        """Note what the route just followed taught, and decide which kind comes next."""
-        met_untried = route.met_untried
-        for each in self._search_route, self._earning_route:
-            if each and met_untried:
+    def _restart(self) -> None:
+        """Set all that the counts do not hold."""
+        best = self.spec.max_return
+        self._trial = None if best is None or self.reward_free else Trial(float(best))
+        self._schedule = Schedule()
+        self._drop_plans()
+
+    def _drop_plans(self) -> None:
+        self._agreement, self._compared_at = compare_levels(self.counts), self.steps
+        self._novelty = 1.0  # that the latest exploration plan expects to reach
+        self._plan: CachedPlan | None = None  # the one in use; None: choose at the next step
+        self._exploration: CachedPlan | None = None
+        self._exploitation: CachedPlan | None = None
+        self._values: Array | None = None  # by state, where exploitation's value iteration resumes
+
+    def _review(self, plan: CachedPlan, episode: Episode) -> None:
+        """Note what the plan just followed taught, and decide which kind comes next."""
+        if plan.lost or plan.first_try:
+            for each in filter(None, (self._exploration, self._exploitation)):
                 each.outdated = True
-        if route is self._search_route and route.led_nowhere(episode):
-            route.outdated = False
-        route.end_episode()
-        if self.reward_free or not self._stint.extend(episode, met_untried, self.spec):
-            return
-        if self._schedule.record(self._stint) and self._earning_route:
-            self._earning_route.outdated = True
-        self._stint = Stint(self._stint.origin)
-        self._searching()  # for its estimate of novelty
-        self._schedule.advance(self._novelty)
+            plan.outdated = not (plan is self._exploration and plan.met_dead_end(episode))
+            plan.lost, plan.first_try = False, None
+        if not self.reward_free and self._schedule.record(episode, self.spec):
+            self._exploration_plan()  # for its estimate of novelty
+            self._schedule.advance(self._novelty)
 
-    def _searching(self) -> Route | None:
-        if self._is_due(self._search_route):
+    def _exploration_plan(self) -> CachedPlan | None:
+        if self._is_due(self._exploration):
             seen = self.counts.transitions()
-            model, unpooled = Model(seen, self.spec), None
-            if self._agreement.successors if self.reward_free else self._agreement.rewards:
-                model, unpooled = Model(pool_levels(seen, model.n_levels), self.spec), model
-            scores, self._novelty = plan_search(model, unpooled)
+            shared = self._agreement.successors if self.reward_free else self._agreement.rewards
+            model = self._model(seen, shared)
+            scores, self._novelty = plan_exploration(model, Model(seen, self.spec) if shared else None)
             if self.counts.share_paying_most() >= COMMON:
-                self._novelty *= NO_PRIZE
-            self._search_route = Route(model, scores, self.steps, self.rng)
-        return self._search_route
+                self._novelty *= UNREWARDED_BOOST
+            self._exploration = CachedPlan(model, scores, self.steps, self.rng, shared)
+        return self._exploration
 
-    def _earning(self) -> Route | None:
-        if self._is_due(self._earning_route):
+    def _exploitation_plan(self) -> CachedPlan | None:
+        if self._is_due(self._exploitation):
             model, values = self._reward_model()
-            if self._earning_values is not None:
-                values[: model.n_cells] = self._earning_values.take(model.states, mode="clip")
+            if self._values is not None:
+                values[: model.n_cells] = self._values.take(model.states, mode="clip")
             shared = self._agreement.rewards or not self.spec.horizon
-            scores, values = plan_earning(model, values, shared)
+            scores, values = plan_exploitation(model, values, shared)
             if not self.spec.horizon:
-                self._earning_values = np.bincount(model.states, values[: model.n_cells])
-            self._earning_route = Route(model, scores, self.steps, self.rng)
-        return self._earning_route
+                self._values = np.bincount(model.states, values[: model.n_cells])
+            self._exploitation = CachedPlan(model, scores, self.steps, self.rng, shared)
+        return self._exploitation
 
-    def _is_due(self, route: Route | None) -> bool:
-        return route.is_due(self.steps) if route else not self.counts.is_empty()
+    def _is_due(self, plan: CachedPlan | None) -> bool:
+        return plan.is_due(self.steps) if plan else not self.counts.is_empty()
+
+    def _model(self, seen: Transitions, shared: bool) -> Model:
+        return Model(
+            pool_levels(seen, self.spec.horizon or 1) if shared else seen, self.spec, self.counts.allowed
+        )
 
     def _reward_model(self) -> tuple[Model, Array]:
         """The model with rewards whose range is 1, and its blank values."""
         unit = self.counts.reward_range() or 1.0
-        seen = self.counts.transitions(self.counts.origin, unit)
-        if self._agreement.rewards:
-            seen = pool_levels(seen, self.spec.horizon or 1)
-        model = Model(seen, self.spec)
+        model = self._model(self.counts.transitions(self.counts.origin, unit), self._agreement.rewards)
         return model, model.blank_values(-self.counts.origin / unit)
 
     def _nominate(self, least_return: float) -> Policy | None:
         """The greedy policy, unless the model expects less of it. Discounted values cannot tell."""
         if not self.spec.horizon or self.spec.discount < 1 or self.counts.is_empty():
-            return self._greedy_policy()
+            return self._greedy
         model, values = self._reward_model()
         policy, seen = plan_greedy(model, values), self.counts.transitions()
         first = seen.levels == seen.levels[0]
@@ -171,8 +179,6 @@ class FrontierLearner:
         value = np.average(values[starts], weights=seen.counts[first]) * self.counts.reward_range()
         return policy if value + self.spec.horizon * self.counts.origin >= least_return else None
 
-    def _greedy_policy(self) -> Policy:
-        if self._greedy is None:
-            blank = Policy({}, [0] * (self.spec.horizon or 1))
-            self._greedy = blank if self.counts.is_empty() else plan_greedy(*self._reward_model())
-        return self._greedy
+    @cached_property
+    def _greedy(self) -> Policy:
+        return Policy.blank(self.spec) if self.counts.is_empty() else plan_greedy(*self._reward_model())

@@ -37,21 +37,19 @@ class Trial:
     largest_shortfall: float = 0.0
     steps: int = 0
     paused_until: float = 0.0
-    running_return: float = 0.0  # of a stationary episode that has not ended, and the state that it is in
-    running_state: int | None = None
+    running_return: float | None = None  # of a stationary episode that has not ended
 
     def record(self, episode: Episode, whole: bool, nominate: Nominate) -> None:
         """Note a `whole` episode, or else a segment of one."""
-        if self.running_state not in (None, episode.states[0]):  # a time limit has cut the last episode
+        if self.running_return is not None and not episode.start:  # a time limit has cut the last episode
             self._judge(nominate)
         self.steps += len(episode.actions)
-        self.running_return += math.fsum(episode.rewards.tolist())
-        self.running_state = int(episode.states[-1])
+        self.running_return = math.fsum([self.running_return or 0.0, *episode.rewards.tolist()])
         if whole or episode.terminated:
             self._judge(nominate)
 
     def _judge(self, nominate: Nominate) -> None:
-        shortfall, self.running_return, self.running_state = self.max_return - self.running_return, 0.0, None
+        shortfall, self.running_return = self.max_return - (self.running_return or 0.0), None
         self.largest_shortfall = max(self.largest_shortfall, shortfall)
         tolerance = TOLERANCE * (self.largest_shortfall or abs(shortfall)) + ROUNDING * abs(self.max_return)
         if self.policy is None:

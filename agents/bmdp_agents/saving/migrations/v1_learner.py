@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_agents.learners.frontier.learner import FrontierLearner
+from bmdp_agents.learners.pooling import Agreement
 
 
 def rewrite_counts(old: dict[str, Any]) -> None:
@@ -27,6 +27,4 @@ def rewrite_learner(old: dict[str, Any]) -> None:
     gone = "searching stint_steps reachable_novelty search_yield earning_yield earning_credit best_return"
     for name in gone.split():
         del old[name]
-    kept = {name: old[name] for name in ("counts", "steps")}
-    fresh = vars(FrontierLearner(old["spec"], old["rng"]))
-    old.update({key.lstrip("_"): value for key, value in fresh.items()}, **kept)
+    old.update(reward_free=False, agreement=Agreement())
