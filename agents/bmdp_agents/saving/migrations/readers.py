@@ -6,18 +6,16 @@ from typing import Any
 from bmdp_agents.saving.catalogue import declared_as
 from bmdp_agents.saving.decoding import Rebuilder
 from bmdp_agents.saving.encoding import Node
-from bmdp_agents.saving.migrations import v1, v2_agents, v2_decoders, v2_learners, v2_wrappers
-from bmdp_agents.saving.migrations.change import Change, Fields, Part, Table
+from bmdp_agents.saving.migrations import v1, v2
+from bmdp_agents.saving.migrations.change import Change, Fields, Part
 from bmdp_agents.schema import declaration_of, is_declared
-
-SINCE_2: Table = v2_agents.CHANGES | v2_decoders.CHANGES | v2_learners.CHANGES | v2_wrappers.CHANGES
 
 
 class Format2(Rebuilder):
     """Format 2 is today's without a section for resuming: such state lay among the other fields."""
 
     def _object(self, node: Node) -> Any:
-        if callable(replacement := SINCE_2.get(node.get("name", ""))):
+        if callable(replacement := v2.CHANGES.get(node.get("name", ""))):
             return replacement(self._values(node["fields"]))
         return super()._object(node)
 
@@ -38,7 +36,7 @@ class Format1(Rebuilder):
         if old in v1.RETIRED:
             return v1.RETIRED[old](self._values(node["attributes"]))
         name = v1.NAMES.get(old, "")
-        if callable(SINCE_2.get(name)):
+        if callable(v2.CHANGES.get(name)):
             fields = {key.lstrip("_"): value for key, value in self._values(node["attributes"]).items()}
             return self._part(Part(name, self._as_format_2([name], fields)))
         cls = declared_as(name).cls if name else self._class(node, object)
@@ -59,7 +57,7 @@ class Format1(Rebuilder):
         return {key: self._part(value) if type(value) is Part else value for key, value in fields.items()}
 
     def _part(self, part: Part) -> Any:
-        if callable(replacement := SINCE_2.get(part.name)):
+        if callable(replacement := v2.CHANGES.get(part.name)):
             return replacement(part.fields)
         cls = declared_as(part.name).cls
         return self._set_state(object.__new__(cls), _today(cls, part.fields), {}, ())
@@ -76,7 +74,7 @@ def _lineage(cls: type) -> list[str]:
 def _today(cls: type, fields: Fields) -> Fields:
     """Today's fields for those of format 2."""
     for name in _lineage(cls):
-        if isinstance(change := SINCE_2.get(name), Change):
+        if isinstance(change := v2.CHANGES.get(name), Change):
             change.apply(fields)
     declared = declaration_of(cls)
     return {key: value for key, value in fields.items() if not (declared and key in declared.resume)}

@@ -4,13 +4,29 @@ import numpy as np
 
 from bmdp_agents.learners.frontier.greedy import Policy
 from bmdp_agents.learners.model import Model
+from bmdp_agents.learners.pooling import pool_levels
 from bmdp_agents.protocols import Array
+from bmdp_agents.saving.migrations.change import Fields
 
 TIE = 1e-9  # relative to the values: above rounding error, below any real difference
 ADVICE_DIGITS = 4  # rounding error must not decide between equally advised actions
 
 
-def plan_greedy(model: Model, values: Array) -> Policy:
+def add_greedy(fields: Fields) -> None:
+    """For the default learner, which scales its rewards, and for UCBVI, which does not."""
+    spec, counts, scaled = fields["spec"], fields["counts"], "agreement" in fields
+    if counts.is_empty():
+        fields["greedy"] = Policy.blank(spec)
+        return
+    origin, unit = (counts.origin, counts.reward_range() or 1.0) if scaled else (0.0, 1.0)
+    seen = counts.transitions(origin, unit)
+    if spec.horizon and (fields["agreement"].rewards if scaled else fields["share_levels"]):
+        seen = pool_levels(seen, spec.horizon)
+    model = Model(seen, spec)
+    fields["greedy"] = _plan_greedy(model, model.blank_values(-origin / unit))
+
+
+def _plan_greedy(model: Model, values: Array) -> Policy:
     """The best tried actions, less one standard error. `values` are `model.blank_values`."""
     scores = np.full(model.visits.shape, -np.inf)
     untried, freedom = np.where(model.tried, 0, -np.inf), (model.visits - model.tried).sum(0)
