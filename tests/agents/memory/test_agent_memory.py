@@ -98,3 +98,22 @@ def test_a_saved_run_goes_on_exactly(saved_at):
 def test_logged_episodes_are_enough(lengths):
     agent = DecodingAgent.from_data(collect(TMaze(lengths), episodes=80, seed=0), decoder=Exact, seed=0)
     assert mean_return(agent, lengths) == 1
+
+
+class Ring(gym.Env):
+    """Six cells in a ring, which show only three signs and pay nothing. Actions move either way."""
+
+    observation_space, action_space = gym.spaces.Box(0, 2, (1,)), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.place, self.steps = 0, 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.place, self.steps = (self.place + 2 * action - 1) % 6, self.steps + 1
+        return np.float32([(0, 1, 0, 2, 2, 1)[self.place]]), 0.0, False, self.steps == 30, {}
+
+
+def test_the_decoder_hears_of_history_that_no_split_captures_and_of_no_other(agent):
+    assert "history matters" in trained(Ring(), 60).decoder.history_doubt
+    assert agent.decoder.history_doubt is None
