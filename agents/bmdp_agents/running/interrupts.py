@@ -1,5 +1,6 @@
 """Holds Ctrl-C and SIGTERM back until the agent is between two steps, where it can be saved."""
 
+import os
 import signal
 import threading
 import time
@@ -18,7 +19,7 @@ class DeferredInterrupt:
 
     def __init__(self) -> None:
         self.pending = 0  # the signal's number
-        self._since = 0.0
+        self._since, self._process = 0.0, os.getpid()
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> "DeferredInterrupt":
@@ -44,7 +45,10 @@ class DeferredInterrupt:
             raise SystemExit(128 + number)  # as shells report it
 
     def _note(self, number: int, frame: FrameType | None) -> None:
-        if not self.pending:
+        if os.getpid() != self._process:  # a forked worker has inherited this handler, and would never stop
+            signal.signal(number, self._handlers[number])
+            signal.raise_signal(number)
+        elif not self.pending:
             self.pending, self._since = number, time.monotonic()
         elif time.monotonic() - self._since > INSIST_SECONDS:
             self.deliver(frame)

@@ -1,4 +1,5 @@
 import io
+import os
 import signal
 
 import pytest
@@ -79,3 +80,15 @@ def test_a_programs_own_handler_runs_between_steps_and_learning_goes_on(sigterm)
     agent, seen = TabularAgent(terminated_at(14), seed=0), []
     signal.signal(signal.SIGTERM, lambda *_: seen.append(agent.num_timesteps))
     assert (agent.learn(90).num_episodes, seen) == (30, [14])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:This process.*is multi-threaded")
+def test_a_worker_forked_during_learning_can_still_be_terminated(sigterm):
+    with interrupts.DeferredInterrupt():
+        if not (child := os.fork()):
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            finally:
+                os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGTERM
