@@ -165,8 +165,12 @@ class DecodingAgent(Agent):
     def model(self) -> LearnedModel:
         """A snapshot of the decoded states and the steps between them, with examples and pictures."""
         if self._model is None:
-            sample = self._gallery.sample(self.tracker)
-            self._model = LearnedModel(self.tracker, self._reader, sample, self._slot.spec, self._unrewarded)
+            tracker, unrewarded = self.tracker, self._unrewarded
+            if unrewarded:  # the model counts episodes, which a change of horizon has cut up or joined
+                whole, rewarded = (len(list(tracker.episodes(True, first))) for first in (0, unrewarded))
+                unrewarded = whole - rewarded
+            sample = self._gallery.sample(tracker)
+            self._model = LearnedModel(tracker, self._reader, sample, self._slot.spec, unrewarded)
         return copy.copy(self._model)  # so that its dense tables are the caller's own
 
     def plan(
