@@ -106,7 +106,7 @@ class Result:
 
     @classmethod
     def parse(cls, content: bytes, path: str | Path) -> "Result":
-        """Like `read`, for the `content` of `path`."""
+        """Like `read`, for the `content` of `path`. Raises `ValueError` likewise."""
         from bmdp_agents.benchmark.results.result_file import FIELDS, current_fields
 
         try:
