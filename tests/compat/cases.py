@@ -150,7 +150,12 @@ def answers(thing, observations, levels):
     found = {name: int(count) for name, count in found.items() if count is not None}
     if hasattr(thing, "decode"):
         found["labels"] = thing.decode(observations, levels).tolist()
-    if isinstance(thing, Agent):
+    if getattr(getattr(thing, "memory", None), "splits", None):  # the probes are whole episodes, in order
+        state, found["actions"] = None, []
+        for observation, level in zip(observations, levels, strict=True):
+            action, state = thing.predict(observation, state, level == 0)
+            found["actions"].append(int(action))
+    elif isinstance(thing, Agent):
         found["actions"] = thing.predict(observations, (levels,))[0].tolist()
     return found
 

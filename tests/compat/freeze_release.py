@@ -37,11 +37,13 @@ def probes(env, agent, n):
     rng, found, horizon = np.random.default_rng(1), [], getattr(env.unwrapped, "horizon", None)
     while len(found) < n:
         (observation, _), level, ended = env.reset(seed=int(rng.integers(2**31))), 0, False
+        state = None
         while not ended:
             found.append((observation, level if horizon else 0))
             action = rng.integers(env.action_space.n)
-            if hasattr(agent, "predict") and rng.random() < 0.7:
-                action = agent.predict(observation, (np.array([level]),))[0]
+            if hasattr(agent, "predict"):
+                greedy, state = agent.predict(observation, state, level == 0)
+                action = greedy if rng.random() < 0.7 else action
             observation, _, terminated, truncated, _ = env.step(int(action))
             level, ended = level + 1, terminated or truncated
     return map(np.array, zip(*found[:n], strict=True))

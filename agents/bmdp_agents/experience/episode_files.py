@@ -79,9 +79,10 @@ def _npz(file: BinaryIO) -> Opened:
                 "Write episodes of unequal lengths with Trajectories(...).save(path)"
             ) from None
 
+    members = zipfile.ZipFile(file).infolist()
     with np.lib.npyio.NpzFile(file) as arrays:
         yield (
-            {each.filename.removesuffix(".npy"): each.file_size for each in arrays.zip.infolist()},
+            {each.filename.removesuffix(".npy"): each.file_size for each in members},
             array_named,
         )
 
@@ -112,7 +113,8 @@ def _table(names: list[str], array_named: Callable[[str], Array]) -> tuple[layou
     about = json.loads(array_named("about").item()) if "about" in names else {}
     if about.get("version", 1) > FORMAT_VERSION:
         raise ValueError(f"its format, {about['version']}, is newer than this release's. Upgrade bmdp-gym.")
-    table, paths = {}, {tuple(name.split("/")): name for name in names}
+    table: layouts.Table = {}
+    paths: dict[tuple[Any, ...], str] = {tuple(name.split("/")): name for name in names}
     if "parts" in about:  # a key may be a number, or hold a slash
         paths = {path: name for path, name in paths.items() if path[0] != "observations"}
         paths |= {("observations", *part): _name(part) for part in about["parts"]}

@@ -171,7 +171,7 @@ def _lengths_by_flags(table: Table) -> Array:
 
 def _terminated(table: Table, episodes: list[Table]) -> list[bool]:
     def flagged(name: str) -> list[bool]:
-        flags = [episode.get(name, table[name]).ravel() for episode in episodes]
+        flags = [np.ravel(episode[name] if name in episode else table[name]) for episode in episodes]
         if inside := [index for index, each in enumerate(flags) if each[:-1].any()]:
             raise ValueError(f"episode {inside[0]} goes on after a step that is marked as its end")
         return [bool(each[-1:].any()) for each in flags]
