@@ -242,7 +242,7 @@ class DecodingAgent(Agent):
     def _horizon_changed(self) -> None:
         self._model = self._logged_plan = None
         self.tracker.set_horizon(self.horizon)
-        self._gallery.levels = [0 * levels for levels in self._gallery.levels]
+        self._gallery.levels.values[:] = 0
         self._rebuild()
 
     def _act(self, observation: Array, level: int, copy: int, mask: Array | None = None) -> int:

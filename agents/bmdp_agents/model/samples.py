@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bmdp_agents.experience.columns import Column, blocks
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.protocols import Array
@@ -33,13 +34,16 @@ class Sample:
         )
 
 
-@saved("gallery", "rows levels texts room")
+@saved("gallery", "observed features levels texts room")
 class Gallery:
-    """Gives a `Sample`. It keeps observations itself only where the log holds features or hashed text."""
+    """Gives a `Sample`. It keeps observations itself only where the log holds features or hashed text.
+
+    A row is kept in two parts, since the features' type would make a picture four times as large.
+    """
 
     def __init__(self) -> None:
-        self.rows: list[Array] = []
-        self.levels: list[Array] = []
+        self.observed: Column | None = None
+        self.features, self.levels = Column(np.float32), Column(np.int64)
         self.texts: list[tuple[str, ...]] = []
         self.room = 0  # rows until the next pruning
 
@@ -53,25 +57,44 @@ class Gallery:
             recalled = np.array([each is not None for each in texts])
             rows, levels = rows[recalled], levels[recalled]
             self.texts += [each for each in texts if each is not None]
-        self.rows.append(rows)
-        self.levels.append(levels)
+        observed = self.keep(rows, levels, reader)
         self.room -= len(rows)
         if self.room < 0:
-            kept = self.sample(tracker)
-            self.rows, self.levels, self.texts = [kept.rows], [kept.levels], kept.texts[:]
-            self.room = len(kept.rows)
+            kept = np.sort(self._chosen(observed, tracker)[0])
+            for column in observed, self.features, self.levels:
+                column.keep(kept)
+            self.texts = [self.texts[row] for row in kept] if self.texts else []
+            self.room = len(kept) // 2 if observed.values.nbytes > SAMPLE_BYTES else len(kept)
+
+    def keep(self, rows: Array, levels: Array, reader: ObservationReader) -> Column:
+        """Append rows, and return `observed`."""
+        if self.observed is None or not len(self.observed):
+            self.observed = Column(reader.dtype, (reader.size,))
+            self.features = Column(rows.dtype, (rows.shape[1] - reader.size,))
+        self.observed.grow(len(rows))[:], self.features.grow(len(rows))[:] = np.hsplit(rows, [reader.size])
+        self.levels.grow(len(rows))[:] = levels
+        return self.observed
 
     def sample(self, tracker: StateTracker) -> Sample:
         """A few observations of each of the tracker's present states."""
-        if self.rows:
-            rows, levels = np.concatenate(self.rows), np.concatenate(self.levels)
-            states = tracker.decode(rows, levels)
-        else:
+        if self.observed is None:
             log = tracker.log.experience()
-            rows, levels, states = log.observations, log.levels, log.labels
-        kept = _spread(levels, states, rows[:1].nbytes)
+            kept = _spread(log.levels, log.labels, log.observations[:1].nbytes)
+            return Sample(log.observations[kept], log.levels[kept], log.labels[kept], [])
+        kept, states = self._chosen(self.observed, tracker)
         texts = [self.texts[row] for row in kept] if self.texts else []
-        return Sample(rows[kept], levels[kept], states[kept], texts)
+        return Sample(self._rows(self.observed, kept), self.levels.values[kept], states[kept], texts)
+
+    def _rows(self, observed: Column, chosen: Array | slice) -> Array:
+        return np.hstack([observed.values[chosen], self.features.values[chosen]])
+
+    def _chosen(self, observed: Column, tracker: StateTracker) -> tuple[Array, Array]:
+        """The indices of the rows worth keeping, and the state of every row."""
+        levels, first = self.levels.values, self._rows(observed, slice(1))
+        states = np.zeros(len(levels), np.int64)
+        for block in blocks(first, len(levels)):
+            states[block] = tracker.decode(self._rows(observed, block), levels[block])
+        return _spread(levels, states, first.nbytes), states
 
 
 def _spread(levels: Array, states: Array, row_bytes: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from bmdp_agents.decoders.auto import AutoDecoder
 from bmdp_agents.experience.columns import Column
 from bmdp_agents.memory import Memory
+from bmdp_agents.model.samples import Gallery
 from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.saving.migrations import retired, retired_reading, retired_v2
 from bmdp_agents.saving.migrations.change import Change, Fields, Table
@@ -51,11 +52,15 @@ def _keep_model(decoder: Fields) -> None:
         decoder["clean"] = decoder["doubt"] is None
 
 
-def _no_examples_from_the_log(agent: Fields) -> None:
-    """Behind format 1's encoder, the log holds features and no observations."""
-    reader, gallery = agent["reader"], agent["gallery"]
-    if isinstance(agent["tracker"].encoder, retired_reading.RowEncoder) and not gallery.rows:
-        gallery.rows, gallery.levels = [np.zeros((0, reader.size), reader.dtype)], [np.zeros(0, np.int64)]
+def _gallery(agent: Fields) -> None:
+    """Behind format 1's encoder, the log holds features and no observations, and so gives no examples."""
+    reader, old = agent["reader"], agent["gallery"]
+    agent["gallery"] = gallery = Gallery()
+    gallery.texts, gallery.room = old["texts"], old["room"]
+    if isinstance(agent["tracker"].encoder, retired_reading.RowEncoder):
+        gallery.keep(np.zeros((0, reader.size), reader.dtype), np.zeros(0, np.int64), reader)
+    for rows, levels in zip(old["rows"], old["levels"], strict=True):
+        gallery.keep(rows, levels, reader)
 
 
 def _clusters(model: Fields) -> retired_v2.Clusters:
@@ -71,7 +76,8 @@ def _table(table: Fields) -> retired_v2.SomeColumns:
 CHANGES: Table = {
     # Agents and wrappers
     "codebook": Change(_codebook, added={"retired": [], "n_stale": 0, "n_relabellings": 0}),
-    "decoding-agent": Change(_no_examples_from_the_log),
+    "decoding-agent": Change(_gallery),
+    "gallery": dict,
     "journal": Change(added={"masks": array("B")}),
     "log": Change(_link_trajectories),
     "state-tracker": Change(dropped="latest", added={"memory": Memory(), "fitter": None}),
