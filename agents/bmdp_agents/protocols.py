@@ -78,7 +78,7 @@ class Trajectory:
     start: int = 0
 
 
-@saved("experience", optional="history_tested history_doubt")
+@saved("experience", optional="history_tested history_doubt history_splits")
 @dataclass(frozen=True)
 class Experience:
     """The observations that an agent has kept, one a row, with what happened around each.
@@ -93,6 +93,7 @@ class Experience:
         shape: The shape that a row had as a picture, when it was one.
         history_tested: Whether memory tests what the episode so far tells, so that the decoder need not.
         history_doubt: What that test found, if history matters and no split captures it.
+        history_splits: How many splits memory holds. Each shows that actions matter.
     """
 
     observations: Array
@@ -104,6 +105,7 @@ class Experience:
     shape: tuple[int, ...] | None = None
     history_tested: bool = False
     history_doubt: str | None = None
+    history_splits: int = 0
 
 
 @runtime_checkable

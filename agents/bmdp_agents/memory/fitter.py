@@ -5,7 +5,7 @@ from bmdp_agents.memory.automaton import Memory
 from bmdp_agents.memory.search import find_splits
 from bmdp_agents.schema import saved
 
-LEAST_GROWTH, MOST_GROWTH = 1.1, 2.0  # of the log between two searches
+LEAST_GROWTH, MOST_GROWTH = 1.1, 1.5  # of the log between two searches
 IDLE_GROWTH = 1.4  # while there is evidence for a question that would gain too little
 LEAST_TRAJECTORIES = 12  # fewer cannot hold the evidence for a split
 SEARCHED_STEPS = 2**20  # the latest, which bounds a search's time and memory

@@ -8,6 +8,7 @@ from bmdp_agents.protocols import Array
 
 PRIOR_TRIES = 0.5  # that an action is taken to have had, with an answer, at its value without one
 OPTIMISTIC_TRIES = 2  # at the best action's value: a learner without the answer drops an action that needs it
+MARGIN = 2.0  # standard errors off each loss, since the best of several estimates looks better than it is
 TOLERANCE = 1e-3  # of the largest value; value iteration stops at smaller changes
 MOST_SWEEPS = 1_000
 
@@ -29,8 +30,7 @@ class Steps:
     def gain(self, cells: Array, answers: Array) -> float:
         """What all steps together lose by the best action for their cell, beside the best for their answer.
 
-        Both arguments have an entry for each row. A *part* is a cell with an answer. A standard error is
-        taken off each part's loss, since the best of several estimates looks better than it is.
+        Both arguments have an entry for each row. A *part* is a cell with an answer.
         """
         cells, answers = (np.unique(each, return_inverse=True)[1] for each in (cells, answers))
         _, firsts, parts = np.unique(answers * len(cells) + cells, return_index=True, return_inverse=True)
@@ -46,7 +46,7 @@ class Steps:
         losses = values.max(1) - values[index, totals.argmax(1)[cell]]
         of_best = tries[index, values.argmax(1)]
         errors = np.sqrt(variances[cell] / np.maximum(of_best, 1)) * (of_best > 0)
-        return float(visits @ np.maximum(losses - errors, 0))
+        return float(visits @ np.maximum(losses - MARGIN * errors, 0))
 
     def _pairs(self, nodes: Array) -> tuple[Array, tuple[int, int]]:
         shape = int(nodes.max()) + 1, int(self.actions.max()) + 1

@@ -169,8 +169,8 @@ class StateTracker:
             if not self._refit():
                 break
         self._refit_memory(relabelled=True)
-        if self._fitter and self._fitter.doubt:
-            self._refit()  # which passes the doubt on
+        if any(self._findings):  # the decoder is to hear of them
+            self._refit_memory(self._refit())
 
     def set_labels(self, labels: Array) -> None:
         """Give every step a new label, for a caller that still has all the observations."""
@@ -210,6 +210,11 @@ class StateTracker:
     @property
     def _watches(self) -> bool:
         return getattr(self.decoder, "notices_new_states", False)
+
+    @property
+    def _findings(self) -> tuple[bool, bool]:
+        """Whether memory has a doubt, and whether it has a split."""
+        return bool(self._fitter and self._fitter.doubt), bool(self.memory.splits)
 
     def _encoded(self, trajectory: Trajectory) -> Trajectory:
         if not self.encoder:
@@ -255,7 +260,8 @@ class StateTracker:
     def _refit(self) -> bool:
         experience = self.log.experience()
         if self._fitter:
-            experience = replace(experience, history_tested=True, history_doubt=self._fitter.doubt)
+            doubt, splits = self._fitter.doubt, len(self.memory.splits)
+            experience = replace(experience, history_tested=True, history_doubt=doubt, history_splits=splits)
         self.decoder.refit(experience, self.rng)
         rows, levels = experience.observations, experience.levels
         found = np.concatenate([self._raw(rows[block], levels[block]) for block in blocks(rows, len(rows))])
@@ -276,9 +282,9 @@ class StateTracker:
 
     def _refit_memory(self, relabelled: bool) -> None:
         if self._fitter:
-            doubt = self._fitter.doubt
+            before = self._findings
             self.memory = self._fitter.refit(self.memory, self.log, relabelled)
-            if (self._fitter.doubt is None) != (doubt is None):
+            if self._findings != before:
                 self._fitted_steps = 0  # the decoder is to hear of it with the next trajectory
 
     def _adopt(self, table: Array) -> None:
