@@ -1,6 +1,6 @@
-"""The default decoder, `decoder="auto"`. docs/method.md explains it; start reading at `decoder.py`."""
+"""The default decoder, `decoder="auto"`. docs/method.md explains it; start reading at `search.py`."""
 
+from bmdp_agents.decoders.auto.checks import NoCleanBlocksWarning
 from bmdp_agents.decoders.auto.decoder import AutoDecoder
-from bmdp_agents.decoders.auto.verdict import NoCleanBlocksWarning
 
 __all__ = ["AutoDecoder", "NoCleanBlocksWarning"]

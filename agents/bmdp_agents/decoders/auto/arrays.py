@@ -2,10 +2,12 @@
 
 import numpy as np
 from scipy import sparse
+from xxhash import xxh3_64_intdigest
 
 from bmdp_agents.protocols import NONE, Array
 
 LARGEST_TABLE = 2**20
+CHUNK_ENTRIES = 2**18  # large batches go through in pieces that stay in the cache
 DENSE_GROUPS = 16  # up to here, a dense product sums groups faster than a sparse one
 
 
@@ -69,6 +71,11 @@ def majority(values: Array, groups: Array) -> Array:
     return values[examples[group_argmax(group_sizes(pairs), groups[examples])]]
 
 
+def quantiles(values: Array, shares: list[float]) -> Array:
+    """What `np.quantile` gives, in a tenth of its time on short arrays."""
+    return np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values))
+
+
 def squared_norms(rows: Array) -> Array:
     return np.einsum("ij,ij->i", rows, rows)
 
@@ -80,10 +87,16 @@ def squared_distances(rows: Array, others: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-def distinct_rows(rows: Array) -> Array:
-    """A compact label for each row, which equal rows share."""
-    places: dict[bytes, int] = {}
-    return np.array([places.setdefault(row.tobytes(), len(places)) for row in rows])
+def fingerprints(rows: Array) -> Array:
+    """A 64-bit hash of each row, which equal rows of one type share."""
+    rows = np.ascontiguousarray(rows + 0 if rows.dtype.kind == "f" else rows)  # adding 0 turns −0 into 0
+    return np.fromiter(map(xxh3_64_intdigest, rows), np.uint64, len(rows))
+
+
+def canonical(labels: Array) -> Array:
+    """The same partition, with labels in the order of their first rows."""
+    _, firsts, kinds = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[kinds]
 
 
 def agreement(labels: Array, others: Array) -> float:

@@ -1,60 +1,70 @@
-"""Choosing among fits of one sample: by the dynamics where they can tell, and until then by geometry."""
+"""Choosing among fits, by one score that sees each alone. docs/method.md says how its weights were set."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import agreement
-from bmdp_agents.decoders.auto.control import (
-    advantage,
-    control,
-    count_recurring,
-    entropy,
-    liveliness,
-    lone_share,
-)
-from bmdp_agents.decoders.auto.covers import Cover
-from bmdp_agents.decoders.auto.search import Fit
+from bmdp_agents.decoders.auto.arrays import combine, group_sizes, majority
+from bmdp_agents.decoders.auto.checks import SOME_CONTROL, evidence
+from bmdp_agents.decoders.auto.dependence import clock, dependence, entropy
+from bmdp_agents.decoders.auto.fit import Fit
+from bmdp_agents.protocols import NONE
 
-LEAD = 1.0  # nats by which a challenger must win
-GEOMETRY = 2.0  # nats in favour of clusters that geometry keeps apart, and against those that it blurs
-BLURRED_SHARE = 0.15  # of what actions explain in both fits; a blurred one's accidents seem to add so much
-MISLABEL_COST = 5.0  # a mislabelled row spoils the steps before and after it, and a lone one only itself
-LEAST_DOUBTFUL = 0.005  # a smaller share of doubtful rows costs no episodes
-
-Entry = TypeVar("Entry", bound=Fit | Cover)
+FORESIGHT, CONTROL, NUISANCE, SEPARATION, SIZE = 8.0, 0.7, 3.5, 1.5, 0.9
+NESTED = 0.95  # of the rows, on which one fit's labels settle another's
+IDLE_SHARE = 0.05  # of what distinctions carry over; they are idle if they tell and obey less
+LEAST_SEPARATION = 0.3  # even clusters that overlap show something
 
 
-def winner(fits: Sequence[Entry]) -> Entry:
-    """Each fit in turn challenges the best so far."""
-    best, credits = fits[0], {id(fit): _credit(fit) for fit in fits}
-    for fit in fits[1:]:
-        lead = credits[id(fit)] - credits[id(best)]
-        if agreement(fit.decoded, best.decoded) < 1:
-            lead += advantage(fit.steps, fit.decoded, best.decoded)
-        if excess_blur := _blur(fit) - _blur(best):
-            lead -= (
-                excess_blur * BLURRED_SHARE * min(control(each.steps, each.decoded) for each in (fit, best))
-            )
-        if lead > LEAD:
+def winner(fits: Sequence[Fit]) -> Fit:
+    """The fit with the highest score, or a coarser one if all that it leaves out is shown to be exogenous.
+
+    Ties go to the fewest states, and then to the name.
+    """
+    best, *others = sorted(fits, key=lambda fit: (-round(score(fit), 6), fit.states.max(), fit.name))
+    for fit in others:
+        if _is_coarser(fit, best) and _adds_only_nuisance(best, fit):
             best = fit
     return best
 
 
-def _credit(fit: Fit | Cover) -> float:
-    """What speaks for a fit apart from the dynamics: few doubtful rows, and new states seen at once."""
-    steps, states = fit.steps, fit.decoded
-    doubtful = 1.0 if states.max() == 0 else MISLABEL_COST * fit.overlap + lone_share(steps, states)
-    blur = _blur(fit)
-    credit = 2 * liveliness(steps, states, blur) - np.log(doubtful + LEAST_DOUBTFUL)
-    if not fit.eager:
-        return credit
-    # Rare states are real long before the dynamics can show it. In a blur, accidents seem to be too.
-    gain = GEOMETRY + 2 * np.log(max(1, count_recurring(steps, states))) - entropy(states, 0 * states)
-    return credit + (1 - blur) * gain - blur * GEOMETRY
+def _is_coarser(fit: Fit, other: Fit) -> bool:
+    nested = np.mean(majority(fit.states, other.states)[other.states] == fit.states) > NESTED
+    return bool(nested and 0 < fit.states.max() < other.states.max())
 
 
-def _blur(fit: Fit | Cover) -> float:
-    """A cautious fit does not rest on geometry, so a blur is not held against it."""
-    return fit.blur if fit.eager else 0.0
+def _adds_only_nuisance(fine: Fit, coarse: Fit) -> bool:
+    """Whether the further distinctions arise by chance and persist, yet neither tell nor obey anything."""
+    steps, ahead = fine.steps, fine.steps.following(fine.states)
+    outcomes = combine(steps.following(coarse.states), steps.rewards)
+    chance = len(steps.taken) * entropy(ahead, combine(fine.states, steps.actions, outcomes))
+    chance += steps.is_start.sum() * entropy(np.where(steps.is_start, fine.states, NONE), coarse.states)
+    if IDLE_SHARE * chance < 1 or evidence(coarse) < SOME_CONTROL:
+        return False
+    carried = dependence(ahead, fine.states, combine(coarse.states, outcomes, steps.levels))
+    times = clock(steps, coarse.states)
+    tells = dependence(outcomes, fine.states, combine(coarse.states, steps.actions, times))
+    obeys = dependence(ahead, steps.actions, combine(fine.states, outcomes, times))
+    return 1 + tells + obeys < IDLE_SHARE * min(chance, carried)
+
+
+def score(fit: Fit) -> float:
+    """High for labels that predict other episodes' steps and, until those can tell, that lie well apart."""
+    sizes, steps = group_sizes(fit.states), fit.steps
+    shares = sizes / sizes.sum()
+    entropy, repeated = -shares @ np.log(shares), shares[sizes > 1].sum()
+    vouched = SEPARATION * (LEAST_SEPARATION + fit.by_distance * (1 - fit.scaled_overlap)) * repeated
+    if not (told := fit.predictions):
+        return fit.is_firm * repeated * np.log(len(sizes))
+    # Labels that turn up by chance must each be learned apart, whether after a step or at the start.
+    starts = group_sizes(fit.states[steps.is_start])
+    repeats = told.repeatability.sum() + starts @ (starts - 1) / max(starts.sum() - 1, 1)
+    size = np.sqrt(len(sizes)) * (1 - (repeats + 0.5) / (told.tested.sum() + starts.sum() + 1))
+    control = np.sign(told.control) * np.sqrt(abs(told.control))
+    return (
+        FORESIGHT * told.foresight
+        + CONTROL * control
+        + vouched * entropy
+        - NUISANCE * told.nuisance
+        - SIZE * size
+    )

@@ -1,4 +1,4 @@
-"""Clusters by a test, with no count: assigning rows, starting clusters from strays, and merging."""
+"""Clusters by a test, with no count: assigning rows, starting clusters from outliers, and merging."""
 
 from collections.abc import Sequence
 
@@ -12,29 +12,35 @@ from bmdp_agents.decoders.auto.arrays import (
     group_sums,
     squared_distances,
 )
-from bmdp_agents.decoders.auto.space import LEAST_GAP, LINGERING, SURPRISE, Space, chi_square_limit
+from bmdp_agents.decoders.auto.space import (
+    LEAST_GAP,
+    LEAST_PERSISTENCE,
+    SIGNIFICANCE,
+    Space,
+    chi_square_limit,
+)
 from bmdp_agents.protocols import NONE, Array
 
 MOST_BIRTHS = 2_000  # in one round; the rest wait for the next
 SURE = 8.0  # nats; beyond this, what distance says against a cluster grows only as its logarithm
 
 
-def handicaps(worth: Array, dimension: int) -> Array:
+def penalties(effective: Array, dimension: int) -> Array:
     """What to add to squared distances from means, which are off by chance and belong to unequal clusters."""
-    return (-dimension / worth - 2 * np.log(worth)).astype(np.float32)
+    return (-dimension / effective - 2 * np.log(effective)).astype(np.float32)
 
 
 def left_out_costs(space: Space, clusters: Array) -> tuple[Array, Array]:
     """[n, clusters] each row's squared distances from means made without it, and its costs of joining."""
-    rows, sizes, worth = space.rows, group_sizes(clusters), space.worth(clusters)
+    rows, sizes, effective = space.rows, group_sizes(clusters), space.effective_sizes(clusters)
     distances = squared_distances(rows, group_means(rows, clusters))
     members = np.flatnonzero(clusters != NONE)
     own, others = clusters[members], np.maximum(sizes[clusters[members]] - 1, 1)
     distances[members, own] *= (sizes[own] / others) ** 2
     distances[members, own] += np.where(sizes[own] > 1, 0, np.inf)
-    costs = distances + handicaps(worth, space.dimension)
-    costs[members, own] -= space.dimension * (sizes[own] / others - 1) / worth[own]
-    if space.persistence > LINGERING:  # a row is no evidence for the rows of its own episode
+    costs = distances + penalties(effective, space.dimension)
+    costs[members, own] -= space.dimension * (sizes[own] / others - 1) / effective[own]
+    if space.persistence > LEAST_PERSISTENCE:  # a row is no evidence for the rows of its own episode
         episodes = space.steps.episodes
         visits = np.bincount(
             episodes[members] * len(sizes) + own, minlength=(episodes.max() + 1) * len(sizes)
@@ -53,7 +59,7 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
         guides: [n] groups of rows that tend to share a cluster, which sway the doubtful ones.
     """
     rows, everyone = space.rows, np.arange(len(clusters))
-    sizes, worth = group_sizes(clusters), space.worth(clusters)
+    sizes, effective = group_sizes(clusters), space.effective_sizes(clusters)
     distances, costs = left_out_costs(space, clusters)
     if guides:  # real data has heavy tails, so that no distance is beyond doubt
         costs = 2 * SURE * np.log1p((costs - costs.min(1, keepdims=True)) / (2 * SURE))
@@ -62,23 +68,23 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
     nearest = costs.argmin(1)[space.originals]
     if not births:
         return compact(nearest)
-    worth = worth[nearest] * np.where(nearest == clusters, 1 - 1 / np.maximum(sizes[nearest], 2), 1)
-    strays = np.flatnonzero(are_strays(distances[everyone, nearest], worth, space.dimension, space.limit()))
-    strays = strays[space.originals[strays] == strays]
-    strays = strays[np.linspace(0, len(strays) - 1, min(len(strays), MOST_BIRTHS)).astype(np.int64)]
-    nearest[strays] = len(sizes) + leaders(rows[strays], space.dimension, space.limit(SURPRISE / 2))
+    effective = effective[nearest] * np.where(nearest == clusters, 1 - 1 / np.maximum(sizes[nearest], 2), 1)
+    outliers = np.flatnonzero(are_outliers(distances[everyone, nearest], effective, space.outlier_limit()))
+    outliers = outliers[space.originals[outliers] == outliers]
+    outliers = outliers[np.linspace(0, len(outliers) - 1, min(len(outliers), MOST_BIRTHS)).astype(np.int64)]
+    nearest[outliers] = len(sizes) + leaders(rows[outliers], space.outlier_limit(SIGNIFICANCE / 2))
     return compact(nearest[space.originals])
 
 
-def are_strays(distances: Array, worth: Array | float, dimension: int, limit: Array | float) -> Array:
-    """Whether rows at these squared distances from means of `worth` rows belong to other states."""
-    return distances > (1 + 1 / worth) * max(float(limit), dimension + 2 * LEAST_GAP)
+def are_outliers(distances: Array, effective: Array | float, limit: float) -> Array:
+    """Whether rows at these squared distances from means of `effective` rows belong to other states."""
+    return distances > (1 + 1 / effective) * limit
 
 
-def leaders(rows: Array, dimension: int, limit: Array | float) -> Array:
+def leaders(rows: Array, limit: float) -> Array:
     """Labels by which each row that has none yet takes all that are within reach of it."""
     labels = np.full(len(rows), NONE)
-    near = ~are_strays(squared_distances(rows, rows), 1.0, dimension, limit)
+    near = ~are_outliers(squared_distances(rows, rows), 1.0, limit)
     for row in range(len(rows)):
         if labels[row] == NONE:
             labels[near[row] & (labels == NONE)] = labels[row] = row
@@ -102,10 +108,14 @@ def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP, picked: b
 
     Chance can do more for clusters that geometry alone has `picked`, out of all ways of parting their rows.
     """
-    means, sizes, worth = group_means(space.rows, clusters), group_sizes(clusters), space.worth(clusters)
+    means, sizes, effective = (
+        group_means(space.rows, clusters),
+        group_sizes(clusters),
+        space.effective_sizes(clusters),
+    )
     means, sizes, places = means.astype(float), sizes.astype(float), np.arange(len(sizes))
     while len(sizes) > 1:
-        errors = 1 / worth + 1 / worth[:, None]
+        errors = 1 / effective + 1 / effective[:, None]
         gaps = squared_distances(means, means) - space.dimension * errors
         np.fill_diagonal(gaps, np.inf)
         first = np.arange(len(sizes))
@@ -120,7 +130,7 @@ def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP, picked: b
         into = compact(np.where(joins, second, first))
         totals: Array = np.zeros((into.max() + 1, means.shape[1]))
         np.add.at(totals, into, means * sizes[:, None])
-        sizes, worth, places = np.bincount(into, sizes), np.bincount(into, worth), into[places]
+        sizes, effective, places = np.bincount(into, sizes), np.bincount(into, effective), into[places]
         means = totals / sizes[:, None]
     return np.append(places, NONE)[clusters]
 
@@ -130,4 +140,4 @@ def _chance_gaps(space: Space, sizes: Array, other_sizes: Array, picked: bool) -
     smaller = np.minimum(sizes, other_sizes)
     # A mean of many rows has lighter tails than one row.
     freedom = 1 / (1 / max(space.dimension, 1) + (1 / space.freedom - 1 / max(space.dimension, 1)) / smaller)
-    return space.dimension * (chi_square_limit(freedom, SURPRISE / 2 + ways * picked) - 1)
+    return space.dimension * (chi_square_limit(freedom, SIGNIFICANCE / 2 + ways * picked) - 1)

@@ -1,91 +1,85 @@
-"""Fitting markers to a sample: a greedy search for features that cover each row exactly once."""
+"""Fitting markers to a sample: a greedy search for columns that cover each row exactly once."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
 
 from bmdp_agents.decoders.auto.arrays import combine, compact, group_sizes, group_sums
-from bmdp_agents.decoders.auto.control import control, dependence, entropy
-from bmdp_agents.decoders.auto.indicators import Indicator, Switches
+from bmdp_agents.decoders.auto.columns import level_indicators
+from bmdp_agents.decoders.auto.data import Data
+from bmdp_agents.decoders.auto.dependence import control, dependence, entropy
+from bmdp_agents.decoders.auto.fit import Fit
+from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.markers import MOST_MARKERS, SHOWN, Markers
-from bmdp_agents.decoders.auto.search import Search
-from bmdp_agents.decoders.auto.space import SURPRISE
+from bmdp_agents.decoders.auto.space import SIGNIFICANCE
 from bmdp_agents.decoders.auto.steps import Steps
-from bmdp_agents.decoders.auto.views import level_indicators
 from bmdp_agents.protocols import NONE, Array
 
+MOST_COLUMNS = 8_192
+UNDECIDED_SHARE = 0.02  # of the values that are on; with more halfway, the columns are not two-valued
 CLASH = 4.0  # a sighting beside another marker cancels this many that were expected and did not come
 OWNED = 0.6  # a marker's features are on in this share of its rows, and its rows have this share of them
 LEAST_MEMORY = 0.2  # the share of a state's entropy that the one before must explain
 ROWS_TO_JUDGE = 8  # for each state, before that can be told
+THRESHOLDING = 0.05  # the scaled overlap of noisy values, which will now and then cross the threshold
 SEEDS = 2  # from each of three tests
 UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
 
 
-@dataclass(frozen=True)
-class Cover:
-    """Markers that were fitted to a sample, whose rows have the compact `clusters`."""
-
-    steps: Steps
-    markers: Markers
-    clusters: Array
-    states: Array
-    bits: Array
-
-    eager = is_firm = True
-
-    @cached_property
-    def is_rough(self) -> bool:
-        """Whether state and action say little of the next state. So it is with a text's phrasings."""
-        too_few = len(self.states) < ROWS_TO_JUDGE * (self.states.max() + 1)
-        if too_few or control(self.steps, self.states) > SURPRISE:
-            return False
-        foreseen = dependence(self.steps.following(self.states), self.states, 0 * self.states)
-        return foreseen <= LEAST_MEMORY * len(self.states) * entropy(self.states, 0 * self.states)
-
-    @property
-    def decoded(self) -> Array:
-        return self.states
-
-    @property
-    def blur(self) -> float:
-        return float(self.is_rough)
-
-    @cached_property
-    def overlap(self) -> float:
-        """The share of rows that show the markers of two states, both common, equally well."""
-        shares, joined = self.markers.shares(self.bits), self.markers.joined
-        chosen = shares.argmax(1)
-        rivals = (np.bincount(chosen, minlength=len(joined)) > 10) & (joined != joined[chosen, None])
-        return float(((shares * rivals).max(1) > shares.max(1) - 0.03).mean())
-
-
-def fit_covers(
-    indicator: Indicator, observations: Array, steps: Steps, search: Search, seed: int | None = None
-) -> list[Cover]:
-    """The sets of markers that most rows show one of, grown from the feature `seed` or from likely ones."""
-    bits, covers = indicator(observations), []
-    if isinstance(indicator, Switches):  # a one-hot of the level would pass for markers
-        used = np.flatnonzero(bits.any(0))
-        bits[:, used[level_indicators(bits[:, used], steps.levels)]] = True
+def fit_covers(data: Data, held: Markers | None = None) -> Iterator[Fit]:
+    """The sets of markers that most rows show one of, grown from the seed of `held` or from likely ones."""
+    if (threshold := held.threshold if held else _threshold(data.spread(32))) is None:
+        return
+    steps, bits = data.steps, data.mapped(lambda observations: observations > threshold)
+    used = np.flatnonzero(bits.any(0))
+    bits[:, used[level_indicators(bits[:, used], steps.levels)]] = True  # or they would pass for markers
     taken = np.zeros(bits.shape[1], bool)
-    for feature in seeds(bits, steps) if seed is None else [seed]:
-        if taken[feature]:
-            continue
-        markers = find_markers(indicator, bits, steps, feature)
-        found = markers.absorb(bits)
-        if (found == 0).mean() <= UNMARKED_SHARE:
-            clusters = compact(found)
-            states = search.joined(steps, clusters, clusters)[clusters]
-            if states.max() < clusters.max():  # the states describe the steps better than the clusters did
-                states = search.joined(steps, clusters, states)[clusters]
-            markers.joined[:] = states.max() + 1
-            markers.joined[found] = states
-            covers.append(Cover(steps, markers, clusters, states, bits))
-            taken |= markers.weights.any(0)
-    return covers
+    for seed in [held.seed] if held else seeds(bits, steps):
+        if not taken[seed]:
+            markers = find_markers(threshold, bits, steps, seed)
+            if ((found := markers.absorb(bits)) == 0).mean() <= UNMARKED_SHARE:
+                taken |= markers.weights.any(0)
+                yield _fit(data, markers, bits, found)
+
+
+def _threshold(some: Array) -> float | None:
+    """The value that parts off from on, if the entries of some rows have two."""
+    low, high = float(some.min()), float(some.max())
+    if low == high or some.shape[1] > MOST_COLUMNS:
+        return None
+    middle = (low + float(np.median(some[some >= (low + high) / 2]))) / 2 if low >= 0 else high * 0.4
+    undecided = np.count_nonzero(np.abs(some - middle) < 0.1 * (high - low))
+    return middle if undecided <= UNDECIDED_SHARE * np.count_nonzero(some > middle) else None
+
+
+def _fit(data: Data, markers: Markers, bits: Array, found: Array) -> Fit:
+    steps, clusters = data.steps, compact(found)
+    states = join(data, clusters, clusters)[clusters]
+    if states.max() < clusters.max():  # the states describe the steps better than the clusters did
+        states = join(data, clusters, states)[clusters]
+    markers.joined[:] = states.max() + 1
+    markers.joined[found] = states
+    # A row is doubtful if it shows the markers of two states, both common, equally well.
+    shares = markers.shares(bits)
+    rivals = (np.bincount(found, minlength=shares.shape[1]) > 10) & (markers.joined != states[:, None])
+    overlap = float(((shares * rivals).max(1) > shares.max(1) - 0.03).mean())
+<<<<<<< Updated upstream
+    return Fit(
+        "markers", steps, clusters, states, lambda: markers, True, overlap, float(_are_random(steps, states))
+    )
+=======
+    doubt = 1.0 if _are_random(steps, states) else THRESHOLDING * (len(np.unique(data.spread(4))) > 2)
+    return Fit("markers", steps, clusters, states, lambda: markers, True, overlap, doubt)
+>>>>>>> Stashed changes
+
+
+def _are_random(steps: Steps, states: Array) -> bool:
+    """Whether state and action say little of the next state. So it is with a text's phrasings."""
+    if len(states) < ROWS_TO_JUDGE * (states.max() + 1) or control(steps, states) > SIGNIFICANCE:
+        return False
+    foreseen = dependence(steps.following(states), states, 0 * states)
+    return foreseen <= LEAST_MEMORY * len(states) * entropy(states, 0 * states)
 
 
 def seeds(bits: Array, steps: Steps) -> list[int]:
@@ -112,7 +106,7 @@ def _deviance(successes: Array, tries: Array) -> Array:
     return likelihood(successes, tries).sum(0) - likelihood(successes.sum(0), tries.sum(0))
 
 
-def find_markers(indicator: Indicator, bits: Array, steps: Steps, seed: int) -> Markers:
+def find_markers(threshold: float, bits: Array, steps: Steps, seed: int) -> Markers:
     """From one feature, keep adding the best attested of those that are seldom on beside any so far."""
     columns = np.flatnonzero(bits.any(0) & ~bits.all(0) | (np.arange(bits.shape[1]) == seed))
     on = bits[:, columns].astype(np.float32)
@@ -142,7 +136,14 @@ def find_markers(indicator: Indicator, bits: Array, steps: Steps, seed: int) -> 
     # Of two markers that are on together, the one that is so more often is the one that leaks.
     shown = on @ features[:, columns].T > SHOWN * features.sum(1)
     order = np.argsort((shown[shown.sum(1) > 1].sum(0) + 1) / np.log(2 + shown.sum(0)), kind="stable")
-    return Markers(indicator, features[order], bits[~free].any(0) | (bits.sum(0) > len(bits) / 2), seed)
+    weights = (features / features.sum(1, keepdims=True)).astype(np.float32)[order]
+    return Markers(
+        threshold,
+        weights,
+        bits[~free].any(0) | (bits.sum(0) > len(bits) / 2),
+        np.arange(len(found) + 1),
+        seed,
+    )
 
 
 def _foreseen(on: Array, steps: Steps, rows: Array, free: Array) -> Array | float:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from bmdp_agents.decoders.auto.arrays import combine, compact, group_sizes
-from bmdp_agents.decoders.auto.control import clock
+from bmdp_agents.decoders.auto.data import Data
+from bmdp_agents.decoders.auto.dependence import clock
 from bmdp_agents.decoders.auto.evidence import arrival_gains, evidence, pooling_gains
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import NONE, Array
@@ -24,10 +25,10 @@ MANY_STATES = 12  # fewer soon gather the evidence of departures for every pair
 LOOKS_SHARE = 0.9  # states for each cluster; with fewer, the task surely has several looks
 
 
-def join(steps: Steps, clusters: Array, states: Array) -> Array:
+def join(data: Data, clusters: Array, states: Array) -> Array:
     """The state of each cluster. `states` [n] are the best so far, and serve to describe the steps."""
-    apart = np.arange(clusters.max() + 1)
-    if not 1 < len(apart) <= MOST_CLUSTERS or not len(steps.taken):
+    steps, apart = data.steps, np.arange(clusters.max() + 1)
+    if not 2 < len(apart) <= min(MOST_CLUSTERS, len(steps.taken) / 2) or "merge" in data.without:
         return apart
     moves = combine(steps.actions, clock(steps, states))
     choices = [_join(steps, clusters, states, moves, alpha) for alpha in ARRIVAL_CONCENTRATIONS]

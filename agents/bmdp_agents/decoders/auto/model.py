@@ -1,81 +1,108 @@
 """A fitted decoder: the nearest cluster's mean, in the metric of the noise, and that cluster's state."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import group_means, squared_norms
-from bmdp_agents.decoders.auto.clusters import are_strays, handicaps, leaders
-from bmdp_agents.decoders.auto.search import Fit
-from bmdp_agents.decoders.auto.space import LINGERING, SURPRISE
+from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, group_means, squared_norms
+from bmdp_agents.decoders.auto.clusters import are_outliers, leaders, penalties
+from bmdp_agents.decoders.auto.fit import MOST_STATES
+from bmdp_agents.decoders.auto.noise import Whitener
+from bmdp_agents.decoders.auto.views import View
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
-MOST_STATES = 16_384
-CHUNK_ENTRIES = 2**20  # large batches go through in pieces, which bounds temporary arrays
+TIE = 1e-12  # of the largest score; far above rounding, so that a row gets one label in any batch
 
 
-@saved(
-    "auto-model", "view whitener offsets means worth joined eager dimension limit lingers _weights _biases"
-)
-class Model:
-    """Decodes with one matrix product. If it is `eager`, `watch` adds a state at its first observation."""
+@saved("nearest-mean-model")
+@dataclass
+class NearestMean:
+    """Decodes with one matrix product.
 
-    def __init__(self, fit: Fit, rows_seen: int = 0) -> None:
-        view, space = fit.sample.view, fit.space
-        self.view, self.whitener, self.offsets = view, space.whitener, space.offsets
-        clusters = fit.sample.without_copies(fit.clusters)
-        self.means, self.worth = group_means(space.rows, clusters), space.worth(clusters)
-        self.joined, self.eager = fit.joined, fit.eager
-        # No later round undoes a false birth in `watch`, and about as many rows will pass as have so far.
-        surprise = 1.5 * SURPRISE + np.log(max(1, rows_seen / len(clusters)))
-        self.dimension, self.limit = space.dimension, float(space.limit(surprise))
-        self.lingers = space.persistence > LINGERING
-        self._compile()
+    Attributes:
+        rule: by which its clusters were refined.
+        offsets: [levels or 1, d] what each level adds to the whitened features.
+        means: [clusters, d] whitened.
+        sizes: [clusters] how many independent rows each mean is of.
+        dimension: the mean squared distance of a row from its state's mean.
+<<<<<<< Updated upstream
+        limits: the squared distances beyond which a row is not recognised, and beyond which it starts a state.
+=======
+        limits: the squared distances beyond which a row is not recognised, and starts a state.
+>>>>>>> Stashed changes
+        persists: whether the noise of one episode's rows is alike.
+    """
+
+    origin: str
+    rule: str
+    view: View
+    whitener: Whitener
+    offsets: Array
+    means: Array
+    sizes: Array
+    joined: Array
+    adds_states: bool
+    dimension: int
+    limits: tuple[float, float]
+    persists: bool = False
+
+    _unsaved = ("_linear",)
+
+    @cached_property
+    def _linear(self) -> tuple[Array, Array]:
+        """Weights [d, clusters] and biases [levels, clusters]."""
+        means = self.means.astype(float)
+        costs = squared_norms(means) + penalties(self.sizes, self.dimension)
+        costs += TIE * (1 + np.abs(costs).max()) * np.arange(len(costs))
+        return self.whitener.pull_back(means).T, -costs / 2 - self.offsets @ means.T
 
     @property
-    def n_states(self) -> int:
-        return int(self.joined.max()) + 1
-
-    def _compile(self) -> None:
-        self._weights = self.whitener.pull_back(self.means)
-        costs = squared_norms(self.means) + handicaps(self.worth, self.dimension)
-        self._biases = -costs / 2 - self.offsets @ self.means.T
-
-    def clusters(self, observations: Array, levels: Array) -> Array:
-        """The nearest cluster [n] of observations [n, features]."""
-        step = max(1, CHUNK_ENTRIES // max(observations.shape[1], len(self.means)))
-        parts = [slice(start, start + step) for start in range(0, max(len(levels), 1), step)]
-        return np.concatenate([self._nearest(self.view(observations[part]), levels[part]) for part in parts])
+    def is_full(self) -> bool:
+        return len(self.means) >= MOST_STATES
 
     def _nearest(self, rows: Array, levels: Array) -> Array:
-        return (rows @ self._weights.T + self._biases.take(levels, 0, mode="clip")).argmax(1)
+        weights, biases = self._linear
+        return (rows @ weights + biases.take(levels, 0, mode="clip")).argmax(1)
+
+    def clusters(self, observations: Array, levels: Array) -> Array:
+        step = 1 + CHUNK_ENTRIES // max(observations.shape[1], len(self.means))
+        parts = [slice(start, start + step) for start in range(0, max(len(levels), 1), step)]
+        return np.concatenate([self._nearest(self.view(observations[part]), levels[part]) for part in parts])
 
     def predict(self, observations: Array, levels: Array) -> Array:
         return self.joined[self.clusters(observations, levels)]
 
     def predict_one(self, observation: Array, level: int) -> int:
-        scores = self._weights.dot(self.view.one(observation))
-        scores += self._biases[level if level < len(self._biases) else -1]
+        weights, biases = self._linear
+        scores = self.view.one(observation).dot(weights)
+        scores += biases[level if level < len(biases) else -1]
         return self.joined.item(scores.argmax())
 
     def recognises(self, observations: Array, levels: Array) -> Array:
         clusters, _, distances = self._place(observations, levels)
-        return ~are_strays(distances, self.worth[clusters], self.dimension, self.limit)
+        known, fixed = ~are_outliers(distances, self.sizes[clusters], self.limits[0]), self.view.fixed
+        return known & ~fixed.are_new(self.view.read(observations)) if fixed else known
+
+    def overlooks(self, observations: Array, levels: Array) -> bool:
+        fixed = self.view.fixed
+        return bool(fixed and len(fixed.columns) and fixed.differ(self.view.read(observations), levels).any())
 
     def watch(self, observations: Array, levels: Array) -> Array:
-        if not self.eager or len(self.means) >= MOST_STATES:
+        if not self.adds_states or self.is_full:
             return self.predict(observations, levels)
-        clusters, rows, distances = self._place(observations, levels)
-        if distances.max() > self.limit:
+        (clusters, rows, distances), limit = self._place(observations, levels), self.limits[1]
+        if distances.max() > limit:
             # A nuisance that the fit has not met moves a whole trajectory, and is no new state.
-            limit = self.limit + 3 * self.lingers * max(0.0, float(distances.min()) - self.dimension)
-            strays = are_strays(distances, self.worth[clusters], self.dimension, limit)
-            if strays.any():
-                born = leaders(rows[strays], self.dimension, limit)
-                clusters[strays] = len(self.means) + born
-                self.means = np.vstack([self.means, group_means(rows[strays], born)])
-                self.worth = np.append(self.worth, np.ones(born.max() + 1))
-                self.joined = np.append(self.joined, self.n_states + np.arange(born.max() + 1))
-                self._compile()
+            limit += 3 * self.persists * max(0.0, float(distances.min()) - self.dimension)
+            if (outliers := are_outliers(distances, self.sizes[clusters], limit)).any():
+                born = leaders(rows[outliers], limit)
+                clusters[outliers] = len(self.means) + born
+                self.means = np.vstack([self.means, group_means(rows[outliers], born)])
+                self.sizes = np.append(self.sizes, np.ones(born.max() + 1))
+                self.joined = np.append(self.joined, self.joined.max() + 1 + np.arange(born.max() + 1))
+                del self._linear
         return self.joined[clusters]
 
     def _place(self, observations: Array, levels: Array) -> tuple[Array, Array, Array]:

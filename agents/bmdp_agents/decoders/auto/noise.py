@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from bmdp_agents.decoders.auto.arrays import squared_norms
+from bmdp_agents.decoders.auto.arrays import quantiles, squared_norms
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -16,7 +16,7 @@ LEAST_LEFT = 2e-3  # of 1 − leverage; below it, rounding hides how badly a rid
 JUDGED_ROWS = 400  # enough to choose one of a dozen ridges
 
 
-@saved("auto-whitener")
+@saved("noise-whitener")
 @dataclass(frozen=True)
 class Whitener:
     """Divides each column by its scale, then takes out a share of each axis."""
@@ -45,7 +45,7 @@ def column_scales(scatter: Array, freedom: int, floors: Array) -> Array:
     varying = variances[scatter > floors]
     logs = np.log(varying if len(varying) else variances)
     weight = 2 / max(logs.var() - 2 / freedom, 1e-3)
-    typical = np.exp(np.median(logs))
+    typical = np.exp(quantiles(logs, [0.5])[0])
     # A column that stays put is of another kind, and gets the weight of one row only.
     weights = np.where(scatter > floors, weight, min(weight, 1.0))
     typical = np.where(scatter > floors, typical, np.minimum(typical, floors + variances))
@@ -53,7 +53,7 @@ def column_scales(scatter: Array, freedom: int, floors: Array) -> Array:
 
 
 def fit_whitener(
-    residuals: Array, inflation: Array, floors: Array, round_only: bool = False
+    residuals: Array, inflation: Array, floors: Array, most_rank: int | None = None
 ) -> tuple[Whitener, Array, int]:
     """Estimate the covariance as a ridge plus the sample's, the ridge chosen by leave-one-out likelihood.
 
@@ -61,7 +61,7 @@ def fit_whitener(
         residuals: [n, d] from the means of groups of two rows or more.
         inflation: [n] m / (m − 1) for a group of m rows.
         floors: [d] the least sum of squares of each column.
-        round_only: scale the columns, and leave all directions as they are.
+        most_rank: how many directions may be discounted, if not all. With 0, the columns are only scaled.
 
     Returns:
         The whitener; each row's leverage [n]; and how many dimensions hold noise.
@@ -76,9 +76,9 @@ def fit_whitener(
     used = slice(MOST_RANK if width > MOST_RANK else None)
     rows, inflation = residuals[used] / scales, inflation[used]
     freedom = float((1 / inflation).sum())
-    variances, axes = (np.zeros(0), np.zeros((0, width), np.float32)) if round_only else _spectrum(rows)
+    variances, axes = _spectrum(rows, most_rank)
     variances = variances / freedom
-    saturated = not round_only and len(variances) + 4 < freedom
+    saturated = len(variances) != most_rank and len(variances) + 4 < freedom
     dimension = len(variances) if saturated else int(busy.sum())
     squares = (rows @ axes.T) ** 2 * inflation[:, None]
     rest = np.maximum(squared_norms(rows) * inflation - squares.sum(1), 0) * (not saturated)
@@ -92,8 +92,17 @@ def fit_whitener(
     return Whitener(scales * np.float32(unit), axes[felt], damping[felt]), leverages, dimension
 
 
-def _spectrum(rows: Array) -> tuple[Array, Array]:
+def _spectrum(rows: Array, most_rank: int | None) -> tuple[Array, Array]:
     """The non-zero eigenvalues [k] and axes [k, d] of rowsᵀ rows, through the smaller of its two forms."""
+    if most_rank == 0:
+        return np.zeros(0), np.zeros((0, rows.shape[1]), np.float32)
+    if most_rank and most_rank < min(rows.shape):  # one step of subspace iteration finds the loudest
+        basis = linalg.qr(
+            rows @ (rows.T @ (rows @ rows[:: len(rows) // most_rank][:most_rank].T)),
+            mode="economic",
+            check_finite=False,
+        )[0]
+        rows = basis.T @ rows
     tall = len(rows) >= rows.shape[1]
     values, vectors = linalg.eigh(rows.T @ rows if tall else rows @ rows.T, driver="evd", check_finite=False)
     kept = values > 1e-6 * values[-1]
@@ -108,10 +117,10 @@ def _best_ridge(squares: Array, rest: Array, variances: Array, freedom: float, d
     left = np.maximum(1 - distances / freedom, 1e-4)
     volume = np.log(widened).sum(0) + (dimension - len(variances)) * np.log(RIDGES)
     losses = volume + (np.log(left) + dimension * np.log(distances / left + 1e-12)).mean(0)
-    losses[np.median(left, axis=0) < LEAST_LEFT] = np.inf
+    losses[(left < LEAST_LEFT).mean(0) > 0.5] = np.inf
     return float(RIDGES[::-1][losses[::-1].round(2).argmin()])
 
 
 def _typical(distances: Array) -> float:
     """A mean that a few outliers do not move."""
-    return float(np.minimum(distances, 4 * np.quantile(distances, 0.9) or np.inf).mean()) or 1.0
+    return float(np.minimum(distances, 4 * quantiles(distances, [0.9])[0] or np.inf).mean()) or 1.0

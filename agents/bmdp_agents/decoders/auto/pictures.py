@@ -1,75 +1,136 @@
-"""Reading rows as pictures: their layout, and how far a shaking camera has shifted each."""
+<<<<<<< Updated upstream
+"""Reading rows as pictures: undoing a camera's shaking, picking out one colour, and averaging over squares."""
+=======
+"""Reading rows as pictures: undoing a camera's shaking, picking out a colour, and summing over squares."""
+>>>>>>> Stashed changes
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from bmdp_agents.decoders.auto.arrays import squared_norms
+from bmdp_agents.decoders.auto.colours import Colour
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
+MOST_FEATURES = 768  # fitting the noise costs their cube
+LEAST_PIXELS = 10_000  # of a much larger picture, only every second or third row and column is read
 REACH = 3  # pixels; the largest shift that is undone
+SHIFTS = np.array(list(product(range(-REACH, REACH + 1), repeat=2)))
 SHAKEN = 0.9  # undoing the shifts must leave at most this share of the mismatch with the backdrop
 
 
-def frames_of(observations: Array, shape: tuple[int, ...]) -> Array:
-    """[n, height, width, channels] for rows of this shape, in which the channels are the shortest axis."""
-    frames = observations.reshape(-1, *(*shape, 1)[:3])
-    return np.moveaxis(frames, 1, 3) if frames.shape[1] < frames.shape[3] else frames
+@saved("picture")
+@dataclass(frozen=True)
+class Picture:
+    """Turns rows of this shape, whose channels are the shortest axis, into at most `MOST_FEATURES`."""
+
+    shape: tuple[int, ...]
+    channels: Array | None = None  # those that are read, if not all
+    backdrop: "Backdrop | None" = None  # to which each frame is aligned
+    colour: Colour | None = None  # the only one that is shown
+
+    _unsaved = ("_poolers",)
+
+    def frames(self, observations: Array) -> Array:
+        """[n, height, width, channels], aligned."""
+        frames = observations.reshape(-1, *(*self.shape, 1)[:3])
+        frames = np.moveaxis(frames, 1, 3) if frames.shape[1] < frames.shape[3] else frames
+        if (stride := math.isqrt(frames.shape[1] * frames.shape[2] // LEAST_PIXELS)) > 1:
+            frames = frames[:, ::stride].take(np.arange(0, frames.shape[2], stride), 2)
+        frames = frames if self.channels is None else frames.take(self.channels, 3)
+        return self.backdrop.aligned(frames) if self.backdrop else frames
+
+    def __call__(self, observations: Array) -> Array:
+        """Float32 sums [n, features] over squares. For bytes they are exact, whatever the batch."""
+        frames = self.frames(observations)
+        return self.pooled(self.colour.members.take(self.colour.cells(frames)) if self.colour else frames)
+
+    def pooled(self, frames: Array) -> Array:
+        down, across = self._poolers
+        strips = down @ frames.astype(np.float32).reshape(len(frames), down.shape[1], len(across))
+        return (strips @ across).reshape(len(frames), len(down) * across.shape[1])
+
+    @cached_property
+    def _poolers(self) -> tuple[Array, Array]:
+        """The matrices that sum runs of rows, and runs of columns within each channel."""
+        _, height, width, channels = (
+            Picture(self.shape, self.channels).frames(np.zeros(self.shape, bool)).shape
+        )
+        channels, block = 1 if self.colour else channels, 1
+        while -(-height // block) * -(-width // block) * channels > MOST_FEATURES and block < max(self.shape):
+            block += 1
+        down, across = (
+            np.eye(-(-side // block), dtype="f")[np.arange(side) // block] for side in (height, width)
+        )
+        return down.T.copy(), np.kron(across, np.eye(channels, dtype="f"))
+
+    def steadied(self, observations: Array) -> "Picture | None":
+        """This with a backdrop, if some observations [n, features] are shifted against one another."""
+        frames = self.frames(observations)
+        if min(frames.shape[1:3]) <= 2 * REACH:
+            return None
+        first = Backdrop(frames[0])
+        if SHIFTS[first.mismatches(frames).argmin(1)].any(1).mean() < 1 / 3:
+            return None
+        plain = Backdrop(np.median(frames, axis=0).astype(frames.dtype))
+        best, least = None, SHAKEN * np.median(plain.mismatches(frames)[:, len(SHIFTS) // 2])
+        # Shaking wipes thin lines from the median, but not from one frame.
+        for backdrop in (plain, first, Backdrop(frames[-1])):
+            for _ in range(2):
+                shifts = SHIFTS[backdrop.mismatches(frames).argmin(1)]
+                shifts -= np.round(shifts.mean(0)).astype(np.int64)
+                backdrop = Backdrop(np.median(plain.moved(frames, shifts), axis=0).astype(frames.dtype))
+            if (mismatch := np.median(backdrop.mismatches(frames).min(1))) < least:
+                best, least = backdrop, mismatch
+        return best and replace(self, backdrop=best)
 
 
-def pooler(side: int, block: int) -> Array:
-    """The matrix [blocks, side] that averages runs of `block` pixels."""
-    members = np.arange(side) // block == np.arange(-(-side // block))[:, None]
-    return (members / members.sum(1, keepdims=True)).astype(np.float32)
-
-
-def _windows(planes: Array, fill: float) -> Array:
-    """[n, shifts, shifts, height, width] views of planes [n, height, width]."""
-    n, height, width = planes.shape
-    padded = np.full((n, height + 2 * REACH, width + 2 * REACH), fill, planes.dtype)
-    padded[:, REACH:-REACH, REACH:-REACH] = planes
-    return sliding_window_view(padded, (height, width), axis=(1, 2))
-
-
-@saved("auto-backdrop")
+@saved("backdrop")
 @dataclass(frozen=True)
 class Backdrop:
-    """What most frames show, in grey. A frame's shift is the one by which it matches this best."""
+    """What most frames show. A frame's shift is the one by which it matches this best."""
 
-    grey: Array  # [height, width]
-    dark: float  # what lies beyond its edge
+    frame: Array  # [height, width, channels]
 
     _unsaved = ("_shifted",)
 
     @cached_property
-    def _shifted(self) -> tuple[Array, Array]:
-        shifted = _windows(self.grey[None] - np.float32(self.dark), 0).reshape(-1, self.grey.size)
-        return shifted, squared_norms(shifted)
+    def _shifted(self) -> tuple[Array, ...]:
+        """The backdrop's range of grey, and for each shift the three terms of a mean squared difference."""
+        grey = _greys(self.frame[None])[0]
+        greys, weights = np.zeros((2, len(SHIFTS), *grey.shape), np.float32)
+        for each, shift in enumerate(SHIFTS):
+            target, source = _overlap(-shift, grey.shape)
+            greys[each][target], weights[each][target] = grey[source], 1 / grey[source].size
+        greys, weights = greys.reshape(len(SHIFTS), -1).T, weights.reshape(len(SHIFTS), -1).T
+        return grey.min(), grey.max(), weights, -2 * weights * greys, (weights * greys**2).sum(0)
 
-    def mismatches(self, greys: Array) -> Array:
-        """[n, shifts] squared distances. Clipping keeps a bright sprite from pulling the match to itself."""
-        rows = (greys.clip(self.dark, self.grey.max()) - np.float32(self.dark)).reshape(len(greys), -1)
-        shifted, norms = self._shifted
-        return squared_norms(rows)[:, None] - 2 * rows @ shifted.T + norms
+    def mismatches(self, frames: Array) -> Array:
+        """[n, shifts] mean squared differences. Clipping keeps a bright sprite from deciding the match."""
+        darkest, brightest, squared, linear, constant = self._shifted
+        rows = _greys(frames).reshape(len(frames), -1).clip(darkest, brightest)
+        return rows**2 @ squared + rows @ linear + constant
 
-    def steadied(self, planes: Array, greys: Array, fill: float = 0) -> Array:
-        """Planes [n, height, width], each moved back by the shift of its grey frame."""
-        down, across = np.divmod(self.mismatches(greys).argmin(1), 2 * REACH + 1)
-        return _windows(planes, fill)[np.arange(len(planes)), 2 * REACH - down, 2 * REACH - across]
+    def aligned(self, frames: Array) -> Array:
+        return self.moved(frames, SHIFTS[self.mismatches(frames).argmin(1)])
+
+    def moved(self, frames: Array, shifts: Array) -> Array:
+        """Each frame with its shift undone, and the backdrop where that leaves a gap."""
+        moved = np.repeat(self.frame[None], len(frames), axis=0)
+        for result, frame, shift in zip(moved, frames, shifts.tolist(), strict=True):
+            target, source = _overlap(shift, frame.shape)
+            result[target] = frame[source]
+        return moved
 
 
-def shaken_backdrop(greys: Array) -> Backdrop | None:
-    """The backdrop of some frames [n, height, width], if they are shifted against one another."""
-    dark, plain = float(np.quantile(greys, 0.005)), np.median(greys, axis=0)
-    unshifted = Backdrop(plain, dark).mismatches(greys)[:, 2 * REACH * (REACH + 1)]
-    best, least = None, SHAKEN * np.median(unshifted)
-    for start in (plain, *greys[:3]):  # shaking wipes thin lines from the median, but not from one frame
-        backdrop = Backdrop(start, dark)
-        for _ in range(2):
-            backdrop = Backdrop(np.median(backdrop.steadied(greys, greys, dark), axis=0), dark)
-        if (mismatch := np.median(backdrop.mismatches(greys).min(1))) < least:
-            best, least = backdrop, mismatch
-    return best
+def _greys(frames: Array) -> Array:
+    return frames @ np.ones(frames.shape[3], np.float32)
+
+
+def _overlap(shift: Array, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """Where a picture's pixels land when `shift` is undone, and where they come from."""
+    target = tuple(slice(max(0, -by), side - max(0, by)) for by, side in zip(shift, shape, strict=False))
+    return target, tuple(slice(max(0, by), side + min(0, by)) for by, side in zip(shift, shape, strict=False))

@@ -1,176 +1,128 @@
-"""The fitting loop: estimate the noise under the clusters, improve the clusters under the noise, repeat."""
+"""The one loop: every view that suits the data is fitted from each of its starts, and the fits compete."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
-import numpy as np
-from scipy import special
+from bmdp_agents.decoders.auto import starts, viewing
+from bmdp_agents.decoders.auto.arrays import agreement
+from bmdp_agents.decoders.auto.checks import SOME_CONTROL, evidence, failed_check
+from bmdp_agents.decoders.auto.choice import winner
+from bmdp_agents.decoders.auto.covers import fit_covers
+from bmdp_agents.decoders.auto.data import Data
+from bmdp_agents.decoders.auto.fit import Fit, Model
+from bmdp_agents.decoders.auto.model import NearestMean
+from bmdp_agents.decoders.auto.radius import fit_radii
+from bmdp_agents.decoders.auto.refining import WARM_ROUNDS, refine
+from bmdp_agents.decoders.auto.sample import Sample
+from bmdp_agents.decoders.auto.space import shows_level
+from bmdp_agents.decoders.auto.splits import LEAST_EPISODES
+from bmdp_agents.decoders.auto.table import fit_table
+from bmdp_agents.protocols import Array
 
-from bmdp_agents.decoders.auto.arrays import (
-    agreement,
-    combine,
-    compact,
-    group_means,
-    group_sizes,
-    majority,
-    squared_distances,
-)
-from bmdp_agents.decoders.auto.clusters import assign, left_out_costs, merge
-from bmdp_agents.decoders.auto.joining import join
-from bmdp_agents.decoders.auto.pruning import prune
-from bmdp_agents.decoders.auto.space import LEAST_GAP, Sample, Space
-from bmdp_agents.decoders.auto.splits import split_by_history, split_by_shape
-from bmdp_agents.decoders.auto.steps import Steps
-from bmdp_agents.decoders.auto.trials import split_by_trial
-from bmdp_agents.protocols import NONE, Array
+SAME = 0.97  # two fits that put this share of the rows together have found the same states
 
-STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
-SHATTERED = 0.7  # with so many clusters for each row, no noise is left to estimate
-BLURRED = 0.01  # the overlap at which geometry vouches for nothing
-ACCIDENT_SHARE = 0.1  # of the rows that are alone in a cluster, under very heavy tails
-ROUGH_OVERLAP = 0.002  # over a horizon of ten, a higher error loses more than a fiftieth of the return
+Start = Callable[[Sample], Iterator[Fit]]
+
+
+def _from(guess: Callable[[Sample], Array], *rules: str) -> Start:
+    """Refines a first guess by each rule in turn. Every stage competes."""
+
+    def start(sample: Sample) -> Iterator[Fit]:
+        clusters, states = guess(sample), None
+        for rule in rules:
+            yield (fit := refine(sample, rule, clusters, states))
+            clusters, states = fit.clusters, fit.states
+            if not states.any():
+                break
+
+    return start
+
+
+def _from_leader(sample: Sample) -> Iterator[Fit]:
+    """The best fit so far, under the other rule."""
+    leader = sample.data.memo["leader"]
+    if leader.space and leader.states.any():
+        rule = "dynamics" if leader.by_distance else "distance"
+        yield refine(leader.space.sample, rule, leader.clusters, leader.states)
+
+
+STARTS: dict[str, Start] = {
+    "neighbours": _from(starts.near_rows, "distance"),
+    "fast neighbours": _from(starts.near_in_fast_directions, "distance"),
+    "first rows": _from(starts.first_rows, "distance"),
+    "one cluster": _from(starts.one_cluster, "dynamics", "distance"),
+    "leader": _from_leader,
+    "ward": _from(lambda sample: starts.ward_clusters(viewing.plain_sample(sample.data)), "dynamics"),
+    "k-means": _from(starts.ward_clusters, "k-means"),
+    "radius": fit_radii,
+}
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Clusters of a sample's rows, and the state of each cluster."""
+class Clustered:
+    """Clusters in a view, from some `STARTS`. A held model's view and clusters are the only start."""
 
-    sample: Sample
-    space: Space
-    clusters: Array  # [n]
-    joined: Array  # [clusters]
-    eager: bool
+    view: Callable[..., Iterator[Sample]]
+    starts: tuple[str, ...]
 
-    @property
-    def steps(self) -> Steps:
-        return self.sample.steps
-
-    @cached_property
-    def states(self) -> Array:
-        return self.joined[self.clusters]
-
-    @cached_property
-    def decoded(self) -> Array:
-        """The states that the observations alone give, by which the fit is judged.
-
-        In a cautious fit the steps around a row sway its cluster, so even noise would seem to explain them.
-        """
-        if self.eager:
-            return self.states
-        costs = left_out_costs(self.space, self.sample.without_copies(self.clusters))[1]
-        return compact(self.joined[costs.argmin(1)[self.sample.originals]])
-
-    @cached_property
-    def _margins(self) -> Array:
-        """How much nearer each row is to its own cluster, had it been left out, than to another state's."""
-        distinct = np.unique(self.sample.originals)
-        rows, clusters = self.space.rows[distinct], self.clusters[distinct]
-        sizes = group_sizes(clusters)
-        others = np.maximum(sizes - 1, 1)[clusters]
-        distances = squared_distances(rows, group_means(rows, clusters))
-        own = distances[np.arange(len(rows)), clusters] * (sizes[clusters] / others) ** 2
-        distances -= self.space.dimension / sizes
-        distances[self.joined[clusters, None] == self.joined] = np.inf
-        margins = distances.min(1) - own + self.space.dimension / others
-        return np.where(sizes[clusters] > 1, margins, np.inf)
-
-    @cached_property
-    def overlap(self) -> float:
-        """The chance of taking a new row for another state's, if the noise is Gaussian."""
-        return float(special.expit(-self._margins / 2).mean())
-
-    @cached_property
-    def blur(self) -> float:
-        """From 0, if geometry alone keeps the clusters apart, to 1. Heavy tails call for wider margins."""
-        tails = max(1.0, self.space.dimension / self.space.freedom / 2)
-        accidents = (1 - 1 / tails) * ACCIDENT_SHARE * np.isinf(self._margins)
-        return min(1.0, float((special.expit(-self._margins / 2 / tails) + accidents).mean()) / BLURRED)
-
-    @property
-    def is_firm(self) -> bool:
-        """Whether geometry alone keeps the clusters apart."""
-        return self.eager and self.blur <= ROUGH_OVERLAP / BLURRED
-
-    @property
-    def is_rough(self) -> bool:
-        """Whether the clusters are far from separate Gaussians, so that distances say little alone."""
-        return self.space.freedom < self.space.dimension / 3 or self.overlap > ROUGH_OVERLAP
+    def __call__(self, data: Data, held: NearestMean | None = None) -> Iterator[Fit]:
+        if held is None:
+            for sample in self.view(data):
+                for name in self.starts:
+                    if name not in data.without:
+                        yield from (replace(fit, name=f"{fit.name}, {name}") for fit in STARTS[name](sample))
+            return
+        clusters = data.mapped_with_levels(held.clusters)
+        labels = held.joined[clusters] if held.origin == "fast columns" else clusters
+        sample = next(self.view(data, held.view, labels), None) or viewing.plain_sample(data)
+        if held.rule == "radius":
+            yield from fit_radii(sample, held)
+        else:
+            yield refine(sample, held.rule, clusters, held.joined[clusters], WARM_ROUNDS)
 
 
-class Search:
-    """The loop, less the ideas in `without`."""
-
-    def __init__(self, without: Collection[str] = ()) -> None:
-        self.guided = "dynamics" not in without
-        self.guides_rows = self.guided and "boundaries" not in without
-        self.joins = self.guided and "merge" not in without
-
-    def settle(self, sample: Sample, clusters: Array, states: Array | None, eager: bool, rounds: int) -> Fit:
-        """Improve the clusters until they stop changing.
-
-        Args:
-            sample: the rows.
-            clusters: [n] to start from; NONE for rows that have none yet.
-            states: [n] the states that these clusters were joined into, if they were.
-            eager: whether geometry alone may start a cluster. If not, the dynamics must vouch for each.
-            rounds: the most times that the noise is estimated.
-        """
-        steps, clusters = sample.steps, compact(clusters)[sample.originals]
-        described = clusters if states is None else states
-        settled, fresh = None, False
-        for remaining in reversed(range(rounds)):
-            space, start = Space(sample, clusters), clusters
-            # A fresh split is rough, and gets a round to sharpen before it must show a gap.
-            clusters = self._regroup(sample, space, clusters, described, eager, fresh and remaining > 0)
-            described = clusters if states is None else compact(majority(states, clusters)[clusters])
-            fresh = False
-            if _is_shattered(clusters):
-                break
-            if not remaining or start.min() == NONE or agreement(compact(start), clusters) < STEADY:
-                continue  # the noise is still far off, and so would any split be
-            if settled is not None and _alike(settled, clusters):
-                break
-            settled = clusters
-            if eager:
-                clusters = split_by_shape(space, clusters)
-            if self.guided:
-                clusters = split_by_history(space, clusters, steps.groupings(described))
-            if self.guided and not eager and clusters.max() == settled.max():
-                clusters = split_by_trial(steps, sample.evened(clusters), clusters, described)
-            clusters = compact(clusters[sample.originals])
-            fresh = clusters.max() > settled.max()
-            if not fresh and _alike(compact(start), clusters):
-                break
-        return Fit(sample, space, clusters, self.joined(steps, clusters, described), eager)
-
-    def joined(self, steps: Steps, clusters: Array, states: Array) -> Array:
-        """The state of each cluster; `states` [n] are the best so far."""
-        joins = self.joins and clusters.max() < len(clusters) / 2
-        return join(steps, clusters, states) if joins else np.arange(clusters.max() + 1)
-
-    def _regroup(
-        self, sample: Sample, space: Space, clusters: Array, states: Array, eager: bool, lenient: bool
-    ) -> Array:
-        steps, guides = sample.steps, []
-        picked = eager or not self.guided
-        least_gap = 0 if lenient else LEAST_GAP if picked else LEAST_GAP / 2
-        clusters = merge(space, sample.without_copies(clusters), least_gap, picked)
-        if self.guided and not eager and clusters.max() > 0:
-            if not lenient:
-                clusters = sample.without_copies(prune(steps, clusters[sample.originals], states))
-            if self.guides_rows:
-                way_in = steps.previous(combine(states, steps.actions, steps.levels))
-                guides = [steps.previous(states), way_in, combine(steps.following(states), steps.rewards)]
-        assigned = assign(space, clusters, eager, guides)
-        if clusters.max() < assigned.max() and not _is_shattered(assigned):
-            return merge(space, sample.without_copies(assigned))[sample.originals]
-        return assigned
+VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
+    "exact": fit_table,
+    "markers": fit_covers,
+    "colours": Clustered(viewing.colours, ("radius",)),
+    "plain": Clustered(viewing.plain, ("neighbours", "fast neighbours", "first rows")),
+    "fast columns": Clustered(viewing.fast_columns, ("neighbours",)),
+    "steadied": Clustered(viewing.steadied, ("neighbours",)),
+}
+# For rows that form no separate Gaussians. These cost more, so they join once the rest have fallen short.
+FURTHER_VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
+    "plain": Clustered(viewing.plain, ("one cluster", "leader", "k-means")),
+    "kernel": Clustered(viewing.kernel, ("ward",)),
+    "subspaces": Clustered(viewing.subspaces, ("radius",)),
+}
 
 
-def _is_shattered(clusters: Array) -> bool:
-    return bool(clusters.max() > max(SHATTERED * len(clusters), 100))
+def resume(data: Data, model: Model) -> Fit | None:
+    """The model, refitted from where it is."""
+    entry = (FURTHER_VIEWS | VIEWS).get(getattr(model, "origin", ""))
+    data.shows_level = isinstance(model, NearestMean) and len(model.offsets) > 1
+    return next(entry(data, model), None) if entry else None
 
 
-def _alike(clusters: Array, others: Array) -> bool:
-    return clusters.max() == others.max() and agreement(clusters, others) > SETTLED
+def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
+    """The best of the held fit and of fits from scratch, and whether another of them has found the same."""
+    data.shows_level = False
+    data.shows_level = not pool_levels and shows_level(viewing.plain_sample(data))
+    fits = [held] if held else []
+    for entries in (VIEWS, FURTHER_VIEWS):
+        fits += [fit for name, entry in entries.items() if name not in data.without for fit in entry(data)]
+        data.memo["leader"] = best = winner(fits)
+        is_confirmed = sum(are_alike(fit, best) for fit in fits) > 1 and best.is_firm
+        if data.n_episodes < LEAST_EPISODES or (is_confirmed and holds_up(best, data)):
+            break
+    return best, is_confirmed
+
+
+def are_alike(fit: Fit, other: Fit) -> bool:
+    return agreement(fit.states, other.states) > SAME
+
+
+def holds_up(fit: Fit, data: Data) -> bool:
+    """Whether a fit passes every check, and has shown some effect of actions if there has been time to."""
+    is_early = data.n_episodes < 2 * LEAST_EPISODES and fit.states.any()
+    return not failed_check(fit, data) and (is_early or evidence(fit) >= SOME_CONTROL)

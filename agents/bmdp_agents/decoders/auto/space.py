@@ -5,59 +5,31 @@ from scipy import special
 
 from bmdp_agents.decoders.auto.arrays import (
     combine,
-    compact,
-    distinct_rows,
     group_means,
     group_sizes,
     group_sums,
+    quantiles,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.noise import LEAST_VARIANCE, fit_whitener
-from bmdp_agents.decoders.auto.steps import Steps
-from bmdp_agents.decoders.auto.views import View, quieting_scales
+from bmdp_agents.decoders.auto.noise import fit_whitener
+from bmdp_agents.decoders.auto.sample import Sample
 from bmdp_agents.protocols import NONE, Array
 
-SURPRISE = 11.5  # nats; every test has the false-alarm rate exp(−SURPRISE), which is 1 in 100,000
+<<<<<<< Updated upstream
+SIGNIFICANCE = 11.5  # nats; every test has the false-alarm rate exp(−SIGNIFICANCE), which is 1 in 100,000
+=======
+SIGNIFICANCE = 11.5  # −log of every test's false-alarm rate, which is 1 in 100,000
+>>>>>>> Stashed changes
 LEAST_GAP = 14.0  # between states, squared; slicing an even spread into bins gives 12
-FEW_DISTINCT = 32  # so few distinct rows are states, and their copies show that there is no noise
-LINGERING = 0.03  # a lower persistence is chance
+LEAST_PERSISTENCE = 0.03  # a lower persistence is chance
+PICTURE_RANK = 32  # directions of nuisance, such as lighting; a full covariance of pixels takes too long
 LEVEL_ACCURACY = 0.8  # chance gives 0.2
 
 
-class Sample:
-    """What stays fixed while the clusters change.
-
-    Attributes:
-        floors: [d] the least sum of squares of each column: one more step of its own resolution.
-        originals: [n] the first row that equals each. Copies, as from a data set, prove no cluster.
-        shows_level: whether each level adds an offset of its own to the rows.
-        level_means: [levels, d] from more rows than the sample has, if it has few of each level.
-        round_only: whether to scale the columns, and leave all directions as they are.
-    """
-
-    def __init__(self, view: View, observations: Array, steps: Steps, round_only: bool = False) -> None:
-        self.view, self.steps, self.round_only, self.shows_level = view, steps, round_only, False
-        self.level_means: Array | None = None
-        self.rows = rows = view(observations)
-        jumps = np.abs(np.diff(rows, axis=0, prepend=rows[-1:]))
-        resolution = np.min(jumps, axis=0, where=jumps > 0, initial=np.inf)
-        floors = np.where(np.isfinite(resolution), resolution**2, 1.0)
-        self.floors = (floors + LEAST_VARIANCE * len(rows) * rows.var(0)).astype(np.float32)
-        _, firsts, kinds = np.unique(distinct_rows(rows), return_index=True, return_inverse=True)
-        self.originals = firsts[kinds] if len(firsts) > FEW_DISTINCT else np.arange(len(rows))
-
-    def evened(self, clusters: Array) -> Array:
-        """The rows, with no column louder within the clusters than the typical one."""
-        return self.rows / quieting_scales(self.rows, clusters)
-
-    def without_copies(self, clusters: Array) -> Array:
-        return compact(np.where(self.originals == np.arange(len(clusters)), clusters, NONE))
-
-
-def chi_square_limit(freedom: float | Array, surprise: float | Array = SURPRISE) -> Array:
-    """What χ² divided by its degrees of freedom exceeds with chance exp(−surprise); Wilson and Hilferty."""
+def chi_square_limit(freedom: float | Array, significance: float | Array = SIGNIFICANCE) -> Array:
+    """What χ² divided by its degrees of freedom exceeds with chance exp(−significance); Wilson and Hilferty."""
     spread = 2 / (9 * freedom)
-    return (1 - spread - special.ndtri_exp(-np.asarray(surprise)) * np.sqrt(spread)) ** 3
+    return (1 - spread - special.ndtri_exp(-np.asarray(significance)) * np.sqrt(spread)) ** 3
 
 
 class Space:
@@ -72,7 +44,7 @@ class Space:
     """
 
     def __init__(self, sample: Sample, clusters: Array, round_only: bool = False) -> None:
-        self.steps, self.originals = steps, _ = sample.steps, sample.originals
+        self.sample, self.steps, self.originals = _, steps, _ = sample, sample.steps, sample.originals
         clusters = sample.without_copies(clusters)
         cells, by_level = _cells(clusters, steps.levels if sample.shows_level else None)
         sizes = np.append(group_sizes(cells), 0)[cells]
@@ -85,9 +57,9 @@ class Space:
             return rows[fitted] - group_means(rows, cells)[cells[fitted]]
 
         residuals = residuals_of(sample.rows)
-        self.whitener, leverages, self.dimension = fit_whitener(
-            residuals, inflation, sample.floors, round_only or sample.round_only
-        )
+        rank = PICTURE_RANK if sample.view.picture and sample.rows.shape[1] > 8 * PICTURE_RANK else None
+        rank = 0 if round_only or "directions" in sample.data.without else rank
+        self.whitener, leverages, self.dimension = fit_whitener(residuals, inflation, sample.floors, rank)
         self.rows = self.whitener.apply(sample.rows)
         residuals = residuals_of(self.rows)
         stretch = 1 / np.sqrt(1 - leverages)
@@ -107,11 +79,15 @@ class Space:
             self.offsets = _level_offsets(self.rows, steps.levels, clusters, self.dimension, means)
             self.rows -= self.offsets[steps.levels]
 
-    def limit(self, surprise: float | Array = SURPRISE) -> Array:
-        """The squared distance from its state's mean that a row exceeds with chance exp(−surprise)."""
-        return self.dimension * chi_square_limit(self.freedom, surprise)
+    def limit(self, significance: float | Array = SIGNIFICANCE) -> Array:
+        """The squared distance from its state's mean that a row exceeds with chance exp(−significance)."""
+        return self.dimension * chi_square_limit(self.freedom, significance)
 
-    def worth(self, clusters: Array) -> Array:
+    def outlier_limit(self, significance: float = SIGNIFICANCE) -> float:
+        """The same, but never so near that two states could not be told apart there."""
+        return max(float(self.limit(significance)), self.dimension + 2 * LEAST_GAP)
+
+    def effective_sizes(self, clusters: Array) -> Array:
         """How many independent rows each cluster is worth, when rows of one episode are alike."""
         sizes, visits = group_sizes(clusters), combine(clusters, self.steps.episodes)
         members = clusters != NONE
@@ -138,7 +114,7 @@ def _less_level_means(rows: Array, levels: Array) -> Array:
 
 def _tail_freedom(distances: Array, dimension: int) -> float:
     """Cube roots of χ² are normal, with a spread that tells the degrees of freedom."""
-    middle, upper = np.cbrt(np.quantile(distances, [0.5, 0.9]))
+    middle, upper = np.cbrt(quantiles(distances, [0.5, 0.9]))
     spread = (upper - middle) / 1.2816 / np.cbrt(max(dimension, 1))
     return float(np.clip(2 / (9 * spread**2 + 1e-12), 1, max(dimension, 1)))
 

@@ -15,7 +15,7 @@ from bmdp_agents.decoders.auto.arrays import (
     group_sums,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.space import LEAST_GAP, SURPRISE, Space
+from bmdp_agents.decoders.auto.space import LEAST_GAP, SIGNIFICANCE, Space
 from bmdp_agents.protocols import NONE, Array
 
 LEAST_EPISODES = 5  # fewer cannot agree beyond chance
@@ -29,12 +29,12 @@ class Lead(NamedTuple):
     """Rows of one cluster that share a past or a future, and lie to one side of the rest."""
 
     members: Array
-    surprise: float
+    significance: float
     gap: float  # the squared distance of their mean from the cluster's, without the bias of chance
 
 
 def alignment(vectors: Array) -> float:
-    """The surprise, in nats, of independent vectors [m, d] pointing the same way, if each sign is a coin.
+    """The significance, in nats, of independent vectors [m, d] pointing the same way, if each sign is a coin.
 
     The statistic is the sum of their products (Chen and Qin 2010). Its first three moments under sign flips
     are exact for any tails, and are matched to a χ².
@@ -50,11 +50,11 @@ def alignment(vectors: Array) -> float:
     return float(-special.log_ndtr((1 - 2 / (9 * freedom) - np.cbrt(value)) / np.sqrt(2 / (9 * freedom))))
 
 
-def leads(space: Space, clusters: Array, residuals: Array, groupings: list[Array]) -> Iterator[Lead]:
+def leads(space: Space, clusters: Array, residuals: Array, states: Array) -> Iterator[Lead]:
     """The groups that differ from their cluster by more than chance, the clearest first."""
     sizes, energies = group_sizes(clusters), squared_norms(residuals)
     found = []
-    for grouping in groupings:
+    for grouping in space.steps.groupings(states):
         groups = combine(clusters, grouping)
         counts = group_sizes(groups)
         groups = compact(np.where((counts[groups] >= LEAST_EPISODES) & (groups != NONE), groups, NONE))
@@ -65,10 +65,10 @@ def leads(space: Space, clusters: Array, residuals: Array, groupings: list[Array
         owners[groups[inside]] = clusters[inside]
         energy = np.bincount(groups[inside], energies[inside]) + 1e-9
         gaps = (squared_norms(group_sums(residuals, groups)) - energy) / (counts * (counts - 1))
-        worth = space.worth(groups)
+        effective = space.effective_sizes(groups)
         promise = (
-            (gaps - energy / counts * (1 / worth - 1 / counts))
-            * worth
+            (gaps - energy / counts * (1 / effective - 1 / counts))
+            * effective
             * counts
             / energy
             * np.sqrt(space.dimension / 2)
@@ -81,16 +81,16 @@ def leads(space: Space, clusters: Array, residuals: Array, groupings: list[Array
         episodes = space.steps.episodes[members]
         firsts = np.flatnonzero(np.diff(episodes, prepend=-1))
         visits = np.add.reduceat(residuals[members], firsts)[:: 1 + len(firsts) // MOST_EPISODES]
-        if (surprise := alignment(visits)) > SURPRISE / 2:
-            yield Lead(members, surprise, gap)
+        if (significance := alignment(visits)) > SIGNIFICANCE / 2:
+            yield Lead(members, significance, gap)
 
 
-def split_by_history(space: Space, clusters: Array, groupings: list[Array]) -> Array:
+def split_by_history(space: Space, clusters: Array, states: Array) -> Array:
     """Start a cluster at each group that stands out. What no action affects is the same in every group."""
     residuals = space.rows - group_means(space.rows, clusters)[clusters]
     split, best = clusters.copy(), np.zeros(len(clusters))
     directions: dict[int, list[Array]] = {}
-    for members, _, gap in leads(space, clusters, residuals, groupings):
+    for members, _, gap in leads(space, clusters, residuals, states):
         cluster, mean = clusters[members[0]], residuals[members].mean(0)
         direction, earlier = mean / np.linalg.norm(mean), directions.setdefault(cluster, [])
         if gap < 1 or any(direction @ other > SAME_DIRECTION * gap / (mean @ mean) for other in earlier):
@@ -107,7 +107,7 @@ def split_by_history(space: Space, clusters: Array, groupings: list[Array]) -> A
     return compact(split)
 
 
-def split_by_shape(space: Space, clusters: Array) -> Array:
+def split_at_gap(space: Space, clusters: Array, states: Array) -> Array:
     """Part a cluster that has a gap along a direction in which the others do not spread.
 
     A nuisance is variation that every state has. This is not, so it is a state or one of its looks.

@@ -1,7 +1,5 @@
 """First guesses at rows that share a state, from which a first estimate of the noise comes."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 from scipy import linalg, sparse
 from scipy.cluster import hierarchy
@@ -15,7 +13,8 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_distances,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.space import Sample, Space
+from bmdp_agents.decoders.auto.sample import Sample
+from bmdp_agents.decoders.auto.space import Space
 from bmdp_agents.protocols import NONE, Array
 
 MOST_ROWS = 2_500  # the search for neighbours costs their square
@@ -29,13 +28,13 @@ def first_rows(sample: Sample) -> Array:
 
 def near_rows(sample: Sample) -> Array:
     """Neighbours as the columns stand, which share a state unless a nuisance is louder."""
-    rows = Space(sample, np.zeros(len(sample.rows), np.int64), round_only=True).rows
+    rows = Space(sample, one_cluster(sample), round_only=True).rows
     return neighbours(rows - rows.mean(0), sample, by_angle=False)
 
 
 def near_in_fast_directions(sample: Sample) -> Array:
     """Neighbours once every direction is equally loud, and those that linger from step to step are muted."""
-    steps, rows = sample.steps, Space(sample, np.zeros(len(sample.rows), np.int64)).rows
+    steps, rows = sample.steps, Space(sample, one_cluster(sample)).rows
     rows -= rows.mean(0)
     lagged = rows[steps.taken].T @ rows[steps.after[steps.taken]] / max(len(steps.taken), 1)
     covariances, axes = linalg.eigh(lagged + lagged.T, driver="evd", check_finite=False)
@@ -44,16 +43,19 @@ def near_in_fast_directions(sample: Sample) -> Array:
     return neighbours(rows * np.clip(1 - 1.5 * correlations, 0, 1), sample, by_angle=True)
 
 
-def ward_cuts(sample: Sample, counts: Sequence[int]) -> list[Array]:
-    """So many clusters by Ward's method. Real data has no round noise, but its near rows are still alike."""
-    rows, distinct = sample.evened(np.zeros(len(sample.rows), np.int64)), np.unique(sample.originals)
+def one_cluster(sample: Sample) -> Array:
+    return np.zeros(len(sample.rows), np.int64)
+
+
+def ward_clusters(sample: Sample) -> Array:
+    """√n clusters by Ward's method. Real data has no round noise, but its near rows are still alike."""
+    rows, distinct = sample.evened(one_cluster(sample)), np.unique(sample.originals)
+    if len(distinct) < 2:
+        return one_cluster(sample)
     chosen = rows[distinct[:: 1 + (len(distinct) - 1) // WARD_ROWS]]
     tree = hierarchy.ward(squareform(np.sqrt(squared_distances(chosen, chosen)), checks=False))
-    cuts = (hierarchy.fcluster(tree, count, "maxclust") - 1 for count in counts)
-    return [compact(squared_distances(rows, group_means(chosen, cut)).argmin(1)) for cut in cuts]
-
-
-STARTS: tuple[Callable[[Sample], Array], ...] = near_rows, near_in_fast_directions, first_rows
+    cut = hierarchy.fcluster(tree, round(np.sqrt(len(distinct))), "maxclust") - 1
+    return compact(squared_distances(rows, group_means(chosen, cut)).argmin(1))
 
 
 def neighbours(rows: Array, sample: Sample, by_angle: bool) -> Array:

@@ -1,6 +1,7 @@
 """What happened around each row of a sample: all that the decoder knows of the dynamics."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,18 +26,29 @@ class Steps:
     def __init__(self, experience: Experience, size: int, rng: np.random.Generator) -> None:
         n = len(experience.levels)
         episodes = np.append(0, np.cumsum(experience.successors[:-1] == NONE))
-        known = replace(experience, labels=np.maximum(experience.labels, 0))
+        labels = np.maximum(experience.labels, 0)
+        # With more cells than it can hold steps of, the sample is of whole episodes.
+        known = replace(experience, labels=labels * (2 * combine(experience.levels, labels).max() < size))
         self.rows = rows = balanced_rows(known, size, rng.random(episodes[-1] + 1)[episodes])
         places = np.full(n + 1, NONE)  # the extra entry maps NONE to itself
         places[rows] = np.arange(len(rows))
         self.levels, self.actions = experience.levels[rows], experience.actions[rows].astype(np.int64)
         self.episodes, self.after = compact(episodes[rows]), places[experience.successors[rows]]
         self.taken = np.flatnonzero(self.after != NONE)  # the rows whose step is whole
+        self._next = np.where(
+            (self.levels == experience.levels.max() - 1) & (self.after != NONE), len(rows), self.after
+        )
+        self.is_start = (self.levels == 0) & self.levels.any()
+<<<<<<< Updated upstream
+        self.remembers = getattr(experience, "history_splits", 0) > 0
+=======
+        self.remembers = experience.history_splits > 0
+>>>>>>> Stashed changes
         self.before = np.full(len(rows), NONE)
         self.before[self.after[self.taken]] = self.taken
         self.rewards = _reward_classes(experience.rewards[rows])
         self.paths = _paths(experience.actions, episodes, rng)[rows]
-        self.controls: dict[bytes, float] = {}  # by labelling; a contest asks for each many times
+        self.memo: dict[bytes, Any] = {}  # by labelling
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -46,8 +58,12 @@ class Steps:
         return np.append(values, NONE)[self.before]
 
     def following(self, values: Array) -> Array:
-        """The value of the row after each, or NONE."""
-        return np.append(values, NONE)[self.after]
+<<<<<<< Updated upstream
+        """The value of the row after each, or NONE. After the horizon, which nothing outlasts, all are one."""
+=======
+        """The value of the row after each, or NONE. All that follow a last step count as one."""
+>>>>>>> Stashed changes
+        return np.append(values, [values.max() + 1, NONE])[self._next]
 
     def groupings(self, states: Array) -> list[Array]:
         """Ways of grouping the rows by their past or their future, none of which looks at the row itself."""

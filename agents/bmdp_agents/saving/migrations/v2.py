@@ -4,7 +4,6 @@ from array import array
 
 import numpy as np
 
-from bmdp_agents.decoders.auto import AutoDecoder
 from bmdp_agents.experience.columns import Column
 from bmdp_agents.memory import Memory
 from bmdp_agents.model.samples import Gallery
@@ -12,7 +11,6 @@ from bmdp_agents.running.bonus import CountBonus
 from bmdp_agents.saving.migrations import retired, retired_reading, retired_v2
 from bmdp_agents.saving.migrations.change import Change, Fields, Table
 from bmdp_agents.saving.migrations.v2_greedy import add_greedy
-from bmdp_agents.schema import DECLARED
 
 SEGMENT_STEPS = 16  # format 2 logged a stationary task's episodes in pieces of this length
 SEARCH_STATE = (
@@ -39,17 +37,6 @@ def _codebook(fields: Fields) -> None:
     fields["bonus"] = CountBonus(fields["bonus"], centred=not fields["shape"].horizon)
     fields["n_given"] = len(fields["labels"])
     fields["shown"] = Column(np.int32)
-
-
-def _keep_model(decoder: Fields) -> None:
-    """The fitted default decoder goes on predicting, until learning refits it from the kept observations."""
-    kept = {field: decoder[field] for field in ("without", "pool_levels", "model", "doubt")}
-    for field in SEARCH_STATE.split():
-        decoder.pop(field, None)
-    fresh = AutoDecoder()
-    decoder |= {field: getattr(fresh, key) for field, key in DECLARED["auto-decoder"].fields.items()} | kept
-    if "clean" in decoder:
-        decoder["clean"] = decoder["doubt"] is None
 
 
 def _gallery(agent: Fields) -> None:
@@ -85,7 +72,7 @@ CHANGES: Table = {
     "encoder": retired_reading.encoder,
     "text-leaf": lambda old: retired_reading.WordsAndPairs(**old),
     # The default decoder
-    "auto-decoder": Change(_keep_model),
+    "auto-decoder": Change(dropped=SEARCH_STATE),
     "auto-markers": lambda old: retired_v2.Markers(old["indicator"], old["weights"], old["joined"]),
     "auto-model": _clusters,
     "auto-spots": lambda old: retired_v2.Spots(

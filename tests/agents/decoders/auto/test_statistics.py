@@ -7,26 +7,17 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
-from bmdp_agents.decoders.auto import arrays, clusters, control, evidence, noise, splits, trials
-from bmdp_agents.decoders.auto.covers import Cover
+from bmdp_agents.decoders.auto import arrays, clusters, dependence, evidence, halving, noise, splits
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.pruning import prune
-from bmdp_agents.decoders.auto.space import Sample, Space, chi_square_limit, shows_level
-from bmdp_agents.decoders.auto.steps import Steps
-from bmdp_agents.decoders.auto.views import View
+from bmdp_agents.decoders.auto.space import Space, chi_square_limit, shows_level
+from bmdp_agents.decoders.auto.viewing import plain_sample
 from bmdp_agents.protocols import NONE
-from tests.agents.decoders.trajectories import experience_of, ring_walks
+from tests.agents.decoders.trajectories import data_of, ring_walks
 
 
 def sample_of(observations, actions):
-    experience = experience_of(observations.astype(np.float32), actions)
-    width = observations.shape[-1]
-    view = View(None, 1, np.arange(width), np.zeros(width, np.float32), np.inf)
-    return Sample(view, experience.observations, Steps(experience, 10**6, np.random.default_rng(0)))
-
-
-def steps_of(actions):
-    return sample_of(np.zeros((*actions.shape, 1)), actions).steps
+    return plain_sample(data_of(actions, observations.astype(np.float32)))
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -39,10 +30,10 @@ def test_combined_labels_are_equal_just_where_the_tuples_are(pairs):
 
 
 @pytest.mark.parametrize("freedom", [10, 100, 1000])
-@pytest.mark.parametrize("surprise", [3.0, 11.5])
-def test_the_distance_limit_is_the_chi_square_quantile(freedom, surprise):
-    exact = stats.chi2.isf(np.exp(-surprise), freedom) / freedom
-    assert chi_square_limit(freedom, surprise) == pytest.approx(exact, rel=0.04)
+@pytest.mark.parametrize("significance", [3.0, 11.5])
+def test_the_distance_limit_is_the_chi_square_quantile(freedom, significance):
+    exact = stats.chi2.isf(np.exp(-significance), freedom) / freedom
+    assert chi_square_limit(freedom, significance) == pytest.approx(exact, rel=0.04)
 
 
 @pytest.mark.parametrize("n", [8, 60, 2000])
@@ -65,7 +56,7 @@ def test_equal_columns_get_one_scale_and_unequal_ones_their_own():
     assert np.median(ratios) == pytest.approx(1, abs=0.01)
 
 
-def test_one_gaussian_gives_no_strays_and_its_random_parts_are_merged():
+def test_one_gaussian_gives_no_outliers_and_its_random_parts_are_merged():
     rng = np.random.default_rng(0)
     sample = sample_of(rng.standard_normal((200, 10, 30)), rng.integers(2, size=(200, 10)))
     one = np.zeros(2000, int)
@@ -73,7 +64,7 @@ def test_one_gaussian_gives_no_strays_and_its_random_parts_are_merged():
     assert space.freedom > 20 and space.persistence < 0.01
     assert clusters.assign(space, one, births=True).max() == 0
     assert clusters.merge(space, rng.integers(20, size=2000)).max() == 0
-    assert splits.split_by_history(space, one, sample.steps.groupings(one)).max() == 0
+    assert splits.split_by_history(space, one, one).max() == 0
 
 
 def test_persistence_is_the_share_of_variance_that_an_episode_fixes():
@@ -81,14 +72,14 @@ def test_persistence_is_the_share_of_variance_that_an_episode_fixes():
     rows = rng.standard_normal((200, 10, 20)) + rng.standard_normal((200, 1, 20))
     space = Space(sample_of(rows, np.zeros((200, 10), int)), np.zeros(2000, int))
     assert space.persistence == pytest.approx(0.5, abs=0.04)
-    assert space.worth(np.zeros(2000, int))[0] == pytest.approx(2000 / (1 + 9 * 0.5), rel=0.1)
+    assert space.effective_sizes(np.zeros(2000, int))[0] == pytest.approx(2000 / (1 + 9 * 0.5), rel=0.1)
 
 
 @pytest.mark.parametrize("tails", [2, 100])
 def test_the_alignment_test_keeps_its_false_alarm_rate_under_any_tails(tails):
     rng = np.random.default_rng(0)
-    surprises = np.array([splits.alignment(rng.standard_t(tails, (20, 15))) for _ in range(2000)])
-    assert np.mean(surprises > 3) == pytest.approx(np.exp(-3), abs=0.02)
+    significances = np.array([splits.alignment(rng.standard_t(tails, (20, 15))) for _ in range(2000)])
+    assert np.mean(significances > 3) == pytest.approx(np.exp(-3), abs=0.02)
     assert splits.alignment(rng.standard_t(tails, (20, 15)) + 1.5) > 10
 
 
@@ -97,27 +88,18 @@ def test_dependence_is_the_mutual_information_and_seldom_comes_by_chance():
     contexts = rng.integers(4, size=5000)
     outcomes = np.where(rng.random(5000) < 0.5, contexts, rng.integers(4, size=5000))
     exact = 5000 * mutual_info_score(outcomes, contexts)
-    assert control.dependence(outcomes, contexts, 0 * contexts) == pytest.approx(exact, rel=0.02)
-    assert control.dependence(outcomes, contexts, contexts) == 0
-    alarms = [control.dependence(*rng.integers([[4], [4], [30]], size=(3, 300))) > 0 for _ in range(200)]
+    assert dependence.dependence(outcomes, contexts, 0 * contexts) == pytest.approx(exact, rel=0.02)
+    assert dependence.dependence(outcomes, contexts, contexts) == 0
+    alarms = [dependence.dependence(*rng.integers([[4], [4], [30]], size=(3, 300))) > 0 for _ in range(200)]
     assert np.mean(alarms) < 0.08
 
 
-def test_labels_get_no_credit_for_telling_the_level():
-    rng = np.random.default_rng(0)
-    actions, secrets = rng.integers(2, size=(300, 8)), rng.integers(2, size=8)
-    actions = np.where(rng.random(actions.shape) < 0.7, secrets, actions)
-    wrong = actions != secrets
-    states, steps = (wrong.cumsum(1) - wrong > 0).ravel().astype(int), steps_of(actions)
-    assert control.advantage(steps, arrays.combine(states, steps.levels), states) <= 0
-
-
-def test_markers_are_rough_only_if_state_and_action_together_say_nothing_of_the_next():
-    rng = np.random.default_rng(0)
-    actions = rng.integers(6, size=(40, 10))
-    steered, drawn = ((actions.cumsum(1) - actions) % 6).ravel(), rng.integers(6, size=400)
-    assert not Cover(steps_of(actions), None, steered, steered, None).is_rough
-    assert Cover(steps_of(actions), None, drawn, drawn, None).is_rough
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=20), st.floats(0, 1))
+def test_quantiles_are_numpys(values, share):
+    assert arrays.quantiles(np.array(values), [share])[0] == pytest.approx(
+        np.quantile(values, share), abs=1e-3
+    )
 
 
 def test_evidence_is_the_product_of_a_polya_urns_predictions():
@@ -146,12 +128,12 @@ def test_pooling_gains_equal_the_difference_of_two_evidences():
     assert evidence.pooling_gains(keys, labels, weights, 3)[0, 2] == pytest.approx(naive)
 
 
-@pytest.mark.parametrize("n_looks", [1, 3])
-def test_looks_are_joined_into_their_states_and_states_are_left_apart(n_looks):
+@pytest.mark.parametrize("n_modes", [1, 3])
+def test_modes_are_joined_into_their_states_and_states_are_left_apart(n_modes):
     rng = np.random.default_rng(0)
     states, actions = ring_walks(15, 60, 30, rng)
-    looks = arrays.compact((states * n_looks + rng.integers(n_looks, size=states.shape)).ravel())
-    assert adjusted_rand_score(states.ravel(), join(steps_of(actions), looks, looks)[looks]) > 0.99
+    modes = arrays.compact((states * n_modes + rng.integers(n_modes, size=states.shape)).ravel())
+    assert adjusted_rand_score(states.ravel(), join(data_of(actions), modes, modes)[modes]) > 0.99
 
 
 def test_a_needless_cluster_is_pruned_into_its_state():
@@ -159,23 +141,25 @@ def test_a_needless_cluster_is_pruned_into_its_state():
     states, actions = ring_walks(3, 40, 10, rng)
     states = states.ravel()
     split = np.where((states == 1) & (rng.random(400) < 0.3), 3, states)
-    assert np.array_equal(prune(steps_of(actions), split, states), states)
+    assert np.array_equal(prune(data_of(actions).steps, split, states), states)
 
 
-def test_trials_confirm_halves_that_are_states_and_seldom_any_others():
+def test_the_dynamics_confirm_halves_that_are_states_and_seldom_any_others():
     needless = 0
     for rng in map(np.random.default_rng, range(20)):
         states, actions = ring_walks(3, 30, 10, rng)
         rows = (np.eye(3, 8)[states] + rng.normal(0, 0.1, (30, 10, 8))).reshape(300, 8).astype(np.float32)
-        steps, states = steps_of(actions), states.ravel()
+        sample, states = sample_of(rows.reshape(30, 10, 8), actions), states.ravel()
         merged = np.minimum(states, 1)
-        assert adjusted_rand_score(states, trials.split_by_trial(steps, rows, merged, merged)) > 0.7
-        needless += trials.split_by_trial(steps, rows, states, states).max() - 2
+        assert (
+            adjusted_rand_score(states, halving.split_in_halves(Space(sample, merged), merged, merged)) > 0.7
+        )
+        needless += halving.split_in_halves(Space(sample, states), states, states).max() - 2
     assert needless <= 6  # of 60 clusters
 
 
 @pytest.mark.parametrize("shown", [False, True])
 def test_a_level_that_is_mixed_in_is_told_from_none(shown):
     rng = np.random.default_rng(0)
-    rows = shown * np.eye(10, 16) + rng.normal(0, 0.1, (20, 10, 16))
+    rows = shown * rng.normal(0, 0.25, (10, 16)) + rng.normal(0, 0.1, (20, 10, 16))
     assert shows_level(sample_of(rows, np.zeros((20, 10), int))) == shown

@@ -10,8 +10,8 @@ from bmdp_agents.decoders.auto.arrays import (
     group_sums,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.control import LEAST_VARIANCE, clock, excesses
-from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.decoders.auto.dependence import LEAST_VARIANCE, clock, excesses
+from bmdp_agents.decoders.auto.space import Space
 from bmdp_agents.protocols import Array
 
 ITERATIONS = 4  # of the power method, and then of 2-means
@@ -37,14 +37,12 @@ def halves(rows: Array, clusters: Array) -> Array:
     return sides.astype(np.int64)
 
 
-def split_by_trial(
-    steps: Steps, rows: Array, clusters: Array, states: Array, deviations: float = DEVIATIONS
-) -> Array:
+def split_in_halves(space: Space, clusters: Array, states: Array, deviations: float = DEVIATIONS) -> Array:
     """Halve each cluster whose halves differ in what follows them, or in what they follow.
 
     All levels and actions count towards one test, which is why it needs fewer episodes than any one group.
     """
-    sides, size = halves(rows, clusters), clusters.max() + 1
+    steps, sides, size = space.steps, halves(space.sample.evened(clusters), clusters), clusters.max() + 1
     moves = combine(steps.actions, clock(steps, states))
     tests = (
         (combine(steps.following(states), steps.rewards), sides, combine(clusters, moves)),

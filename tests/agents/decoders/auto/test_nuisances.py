@@ -1,16 +1,11 @@
 """The default decoder on random play behind each kind of nuisance, and its verdict where it must fail."""
 
-import warnings
-
-import gymnasium as gym
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
-from bmdp_agents import DecodingAgent
-from bmdp_agents.decoders.auto import AutoDecoder, verdict
-from bmdp_agents.decoders.auto.pictures import shaken_backdrop
+from bmdp_agents.decoders.auto import AutoDecoder, checks
 from tests.agents.decoders.trajectories import chains, experience_of, fitted_to, ring_walks
 
 
@@ -72,15 +67,6 @@ def test_a_marker_is_found_behind_larger_sprites_in_a_shaking_picture(form):
     assert found(frames, states, actions, frames.shape[2:])[1] > 0.98
 
 
-def test_shifts_are_undone_and_a_still_camera_is_left_alone():
-    rng = np.random.default_rng(0)
-    scene = rng.random((20, 20)).astype(np.float32)
-    noise = rng.normal(0, 0.02, (30, 20, 20)).astype(np.float32)
-    shaken = np.array([np.roll(scene, shift, (0, 1)) for shift in rng.integers(-1, 2, size=(30, 2))]) + noise
-    assert shaken_backdrop(shaken).steadied(shaken, shaken)[:, 3:-3, 3:-3].std(0).max() < 0.04
-    assert shaken_backdrop(scene + noise) is None
-
-
 def test_handwritten_digits_are_told_apart():
     rng, (images, digits) = np.random.default_rng(0), load_digits(return_X_y=True)
     states, actions = ring_walks(3, 40, 10, rng)
@@ -98,23 +84,12 @@ def test_a_few_wild_values_leave_the_other_rows_right(size):
     assert wild.any() and adjusted_rand_score(states[~wild], labels[~wild.ravel()]) == 1
 
 
-def test_labels_that_follow_a_nuisance_are_doubted():
+def test_a_task_in_which_actions_do_nothing_is_warned_of():
     rng = np.random.default_rng(0)
-    _, actions = ring_walks(3, 60, 10, rng)
-    decoder, _ = fitted_to(experience_of(rotated(chains(1, 4, actions.shape, 0.2, rng), rng), actions))
-    assert not decoder.clean and decoder.doubt == verdict.NO_EFFECT
-
-
-@pytest.mark.parametrize(("episodes", "length", "warned"), [(50, 100, False), (500, 10, True)])
-def test_actions_are_called_useless_only_after_many_episodes(episodes, length, warned):
-    rng = np.random.default_rng(0)
-    _, actions = ring_walks(3, episodes, length, rng)
-    experience = experience_of(rotated(chains(1, 4, actions.shape, 0.2, rng), rng), actions)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        decoder, _ = fitted_to(experience)
-    assert decoder.doubt == verdict.NO_EFFECT
-    assert [each.category for each in caught] == warned * [verdict.NoCleanBlocksWarning]
+    _, actions = ring_walks(3, 500, 10, rng)
+    with pytest.warns(checks.NoCleanBlocksWarning) as caught:
+        decoder, _ = fitted_to(experience_of(rotated(chains(1, 4, actions.shape, 0.2, rng), rng), actions))
+    assert len(caught) == 1 and not decoder.clean and not decoder.undecided
 
 
 def test_a_long_horizon_that_is_mixed_in_starts_no_false_states():
@@ -129,10 +104,14 @@ def test_a_long_horizon_that_is_mixed_in_starts_no_false_states():
     assert labels.max() == 2 and adjusted_rand_score(states[50:].ravel(), labels) == 1
 
 
-@pytest.mark.parametrize(("seed", "episodes"), [(1000, 25), (1001, 12)], ids=["noise", "the level"])
-def test_what_only_seems_to_explain_a_deep_lock_is_not_taken_for_its_states(seed, episodes):
-    env = gym.make("bmdp_gym:BMDP-DiabolicalLock-v0", horizon=100)
-    assert DecodingAgent(env, seed=seed).learn(episodes=episodes).n_states == 3
+@pytest.mark.parametrize("seed", range(3))
+def test_what_only_seems_to_explain_a_deep_lock_is_not_taken_for_its_states(seed):
+    rng = np.random.default_rng(seed)
+    actions, secrets = rng.integers(2, size=(25, 60)), rng.integers(2, size=60)
+    wrong = actions != secrets
+    states = np.where(wrong.cumsum(1) - wrong > 0, 2, rng.integers(2, size=actions.shape))
+    rows = rotated(np.dstack([np.eye(3)[states], np.broadcast_to(np.eye(60), (25, 60, 60))]), rng)
+    assert found(rows, states, actions)[1] > 0.98
 
 
 def test_states_that_one_observation_cannot_show_are_doubted():
@@ -140,7 +119,7 @@ def test_states_that_one_observation_cannot_show_are_doubted():
     states, actions = ring_walks(7, 80, 15, rng)
     shown = np.array([0, 1, 2, 3, 1, 4, 5])[states]
     decoder, _ = fitted_to(experience_of(rotated(np.eye(6)[shown], rng), actions))
-    assert decoder.doubt == verdict.MEMORY
+    assert decoder.doubt == checks.HISTORY
 
 
 @pytest.mark.parametrize("unit", [1e-33, 1e-15, 1e15])
@@ -171,5 +150,5 @@ def test_any_small_experience_gets_labels_that_single_decoding_repeats(seed):
     experience = experience_of(rows, rng.integers(3, size=size), shape if len(shape) > 1 else None)
     decoder, labels = fitted_to(experience)
     singly = list(map(decoder.decode_one, experience.observations, experience.levels))
-    assert labels.min() >= 0 and np.mean(labels == singly) > 0.9
+    assert labels.min() >= 0 and labels.tolist() == singly
     assert decoder.watch(experience.observations[::-1], experience.levels).min() >= 0

@@ -78,12 +78,12 @@ def test_a_state_that_comes_early_is_not_taken_for_an_effect_of_the_level(seed):
 
 
 @pytest.mark.parametrize("used", [8, 10, 20])
-def test_blobs_that_fill_part_of_their_space_are_clean(used):
+def test_blobs_that_fill_part_of_their_space_fail_no_check(used):
     rng = np.random.default_rng(0)
     rows, states = blobs([100, 100, 400], used, rng)
     rows = rows @ hadamard(16 if used <= 16 else 32)[:used]
     decoder = fitted(rows)
-    assert decoder.clean and adjusted_rand_score(states, decoder.decode(rows, 0 * states)) == 1
+    assert decoder.undecided and adjusted_rand_score(states, decoder.decode(rows, 0 * states)) == 1
 
 
 @pytest.mark.parametrize("code", ["one-hot", "dense"])
@@ -104,6 +104,6 @@ def test_noise_clipped_at_black_does_not_multiply_the_states():
     assert agreement(rows, states) > 0.95
 
 
-def test_an_unknown_idea_is_named():
+def test_an_unknown_part_is_named():
     with pytest.raises(ValueError, match="'merging'"):
         AutoDecoder(without="merging")
