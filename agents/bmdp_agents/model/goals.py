@@ -3,16 +3,14 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bmdp_agents.decoders.auto import NoCleanBlocksWarning
+from bmdp_agents.model.learned import LearnedModel
 from bmdp_agents.model.planning import Dynamics, Objective
 from bmdp_agents.protocols import Array
-
-if TYPE_CHECKING:
-    from bmdp_agents.model.learned import LearnedModel
 
 HASTE = 0.99  # the discount on the way to a goal, so that a plan keeps its spare steps for mishaps
 LEVEL_FREE_LOSS = 0.01  # of the chance of success: the most that is given up for a plan that needs no level
@@ -23,7 +21,7 @@ class Plan(NamedTuple):
     value: float  # by the model's plain frequencies
 
 
-def plan_to_goal(model: "LearnedModel", row: Array, level: int | None) -> Plan:
+def plan_to_goal(model: LearnedModel, row: Array, level: int | None) -> Plan:
     """Raises `ValueError` if the row matches no known state, or the model has no way there."""
     model.require_steps()
     dynamics = _dynamics(model)
@@ -53,7 +51,7 @@ def plan_to_goal(model: "LearnedModel", row: Array, level: int | None) -> Plan:
     return plan
 
 
-def plan_for_rewards(model: "LearnedModel", reward: Callable[[Any], Any] | None) -> Plan:
+def plan_for_rewards(model: LearnedModel, reward: Callable[[Any], Any] | None) -> Plan:
     """`reward` pays for the observation that a step leads to. None stands for the logged rewards."""
     model.require_steps()
     dynamics = _dynamics(model, rewards_too=reward is None)
@@ -63,7 +61,7 @@ def plan_for_rewards(model: "LearnedModel", reward: Callable[[Any], Any] | None)
     return Plan(actions, float(model.initial @ dynamics.evaluate(objective, actions)))
 
 
-def _dynamics(model: "LearnedModel", rewards_too: bool = False) -> Dynamics:
+def _dynamics(model: LearnedModel, rewards_too: bool = False) -> Dynamics:
     if model.doubt:
         message = f"The plan rests on a decoder that found no clean blocks: {model.doubt}"
         warnings.warn(message, NoCleanBlocksWarning, stacklevel=4)

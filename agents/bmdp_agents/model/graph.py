@@ -1,7 +1,7 @@
 """The picture of a model's graph, laid out and drawn by NetworkX."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,11 +14,9 @@ from matplotlib.patches import Patch
 from bmdp_agents.model.transitions import Steps
 from bmdp_agents.protocols import Array
 
-if TYPE_CHECKING:
-    from bmdp_agents.model.learned import LearnedModel
-
 LIKELY = 0.25  # a move is drawn if some action makes it this often, or it is that action's commonest
 MAX_NODES = 200  # of a picture with a column for each level; later levels are cut off
+PART_NODES = 60  # shown of a large model, whose states may have many links each
 MAX_INCHES = 30
 MAX_CAPTIONS = 150  # arrows that list their actions
 PLAIN, START, REWARDED, SEVERAL = "#e8e8e8", "#a6d8ff", "#ffd54f", "#999999"
@@ -27,17 +25,30 @@ ACTION_COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 3, 4, 5, 6, 8
 Node = tuple[int, int]  # a level and a state
 
 
-def draw_graph(model: "LearnedModel", states: list[int]) -> Figure:
-    """A node for each state or, where moves depend on the level, for each level's states."""
-    steps = model.steps
-    cells = np.unique((steps.levels * model.n_states + steps.states)[np.isin(steps.states, states)])
-    by_level = model.horizon is not None and not steps.same_at_all_levels()
-    title = f"{len(states)} of {np.count_nonzero(model.visits)} decoded states"
-    if by_level and len(cells) > MAX_NODES:
-        last = max(1, cells[MAX_NODES] // model.n_states - 1)
-        steps, title = steps.where(steps.levels < last), f"{title}, levels 0 to {last} of {model.horizon}"
-    graph = _graph(steps if by_level else steps.pooled(), states, by_level)
-    for state in np.flatnonzero(model.initial):
+def draw_graph(steps: Steps, initial: Array, states: list[int] | None, horizon: int | None) -> Figure:
+    """A node for each state or, where moves depend on the level, for each level's states.
+
+    Args:
+        steps: At least one.
+        initial: The share of episodes that begin in each state, [S].
+        states: Those to show. None shows the main part of a model that is too large.
+        horizon: The task's.
+    """
+    by_level = horizon is not None and not steps.same_at_all_levels()
+    steps, n_states, cut = steps if by_level else steps.pooled(), len(initial), ""
+    sources = steps.levels * n_states + steps.states
+    if states is None:
+        shown = _main_part(steps, sources, (steps.levels + by_level) * n_states + steps.successors, initial)
+    else:
+        shown = np.isin(steps.states, states) & np.isin(steps.successors, states)
+        if len(cells := np.unique(sources[shown])) > MAX_NODES:
+            last = max(1, cells[MAX_NODES] // n_states - 1)
+            shown, cut = shown & (steps.levels < last), f", levels 0 to {last} of {horizon}"
+    graph = _graph(steps, shown, by_level)
+    graph.add_nodes_from([] if by_level else [(0, state) for state in states or ()])
+    n_seen = len(np.union1d(steps.states, steps.successors))
+    title = f"{len({state for _, state in graph})} of {n_seen:,} decoded states{cut}"
+    for state in np.flatnonzero(initial):
         if (0, state) in graph:
             graph.nodes[0, state]["colour"] = START
     if by_level:
@@ -54,20 +65,36 @@ def draw_graph(model: "LearnedModel", states: list[int]) -> Figure:
     return figure
 
 
-def _graph(steps: Steps, states: list[int], by_level: bool) -> nx.DiGraph:
-    _, pairs = np.unique(np.stack(steps[:3]), axis=1, return_inverse=True)
+def _main_part(steps: Steps, sources: Array, targets: Array, initial: Array) -> Array:
+    """Marks the steps among a few connected nodes: a shortest way from a start to the best reward, and then
+    the nodes that the most steps link to those already chosen. The most visited might not touch at all."""
+    links = nx.DiGraph(list(zip(sources.tolist(), targets.tolist(), strict=True)))
+    starts = set(np.flatnonzero(initial).tolist()) & set(sources.tolist())
+    ways = nx.multi_source_dijkstra_path(links, starts or {int(sources[0])})
+    best = np.lexsort((steps.counts, steps.rewards, np.isin(sources, list(ways))))[-1]
+    chosen = np.zeros(max(links) + 1, bool)
+    chosen[[*ways[int(sources[best])], targets[best]][:MAX_NODES]] = True
+    for _ in range(PART_NODES - chosen.sum()):
+        crossing = chosen[sources] != chosen[targets]
+        if crossing.any():
+            outer = np.where(chosen[sources], targets, sources)[crossing]
+            chosen[np.bincount(outer, steps.counts[crossing]).argmax()] = True
+    return chosen[sources] & chosen[targets]
+
+
+def _graph(steps: Steps, shown: Array, by_level: bool) -> nx.DiGraph:
+    pairs = steps.pairs()
     shares = steps.counts / np.bincount(pairs, steps.counts)[pairs]
     commonest = np.zeros(pairs.max() + 1)
     np.maximum.at(commonest, pairs, shares)
-    drawn = np.isin(steps.states, states) & np.isin(steps.successors, states)
-    drawn &= (shares >= LIKELY) | (shares == commonest[pairs])
+    drawn = shown & ((shares >= LIKELY) | (shares == commonest[pairs]))
     rewards = np.where(steps.paid > 0, steps.rewards, np.nan)
     low, high = (np.nanmin(rewards), np.nanmax(rewards)) if steps.paid.any() else (0, 0)
     graph = nx.DiGraph()
-    graph.add_nodes_from([] if by_level else [(0, state) for state in states])
     for row in np.flatnonzero(drawn).tolist():
         level = int(steps.levels[row])
         source, target = (level, int(steps.states[row])), (level + by_level, int(steps.successors[row]))
+        graph.add_node(source)
         if source != target:
             graph.add_edge(source, target)
             graph.edges[source, target].setdefault("shares", {})[int(steps.actions[row])] = shares[row]
@@ -84,7 +111,13 @@ def _columns(graph: nx.DiGraph, rows: dict[int, int]) -> dict[Node, Any]:
     layers = {level: sorted(node for node in graph if node[0] == level) for level, _ in graph}
     if len(rows) <= 2 * max(map(len, layers.values()), default=0):
         return {node: (node[0], -rows[node[1]]) for node in graph}
-    return {node: (node[0], -layers[node[0]].index(node)) for node in graph}
+    places: dict[Node, Any] = {}
+    for level in sorted(layers):  # each near its predecessors, so that few arrows cross
+        order = sorted(
+            layers[level], key=lambda node: np.mean([places[each][1] for each in graph.pred[node]] or 0)
+        )
+        places |= {node: (level, row - len(order) / 2) for row, node in enumerate(order)}
+    return places
 
 
 def _springs(graph: nx.DiGraph) -> tuple[dict[Node, Any], Array]:

@@ -147,15 +147,27 @@ class LearnedModel:
 
     def plot_states(self, states: Any = None, n: int = 3) -> "Figure":
         """A contact sheet with n examples of each state, by default of the 120 most visited."""
-        from bmdp_agents.model.sheet import draw_sheet
+        from bmdp_agents.model.sheet import Tile, draw_sheet
 
-        return draw_sheet(self, self._shown(states), whole_number("n", n, least=1))
+        shown, n = self._shown(states), whole_number("n", n, least=1)
+        tiles = [
+            Tile(
+                state,
+                self.visits[state],
+                self.examples(state, n),
+                self.describe(state) if self.splits else "",
+            )
+            for state in shown
+        ]
+        return draw_sheet(tiles, f"{len(shown)} of {np.count_nonzero(self.visits):,} decoded states", n)
 
     def plot_graph(self, states: Any = None) -> "Figure":
-        """The likely moves between the states, by default between the 120 most visited."""
+        """The likely moves between the states. Of more than 120, it shows by default a way from a start to
+        the best reward, and the states around that."""
         from bmdp_agents.model.graph import draw_graph
 
-        return draw_graph(self, self._shown(states))
+        too_many = states is None and np.count_nonzero(self.visits) > MAX_SHOWN
+        return draw_graph(self.steps, self.initial, None if too_many else self._shown(states), self.horizon)
 
     def require_steps(self) -> None:
         """Raise `ValueError` if the agent had not yet learned from any step."""

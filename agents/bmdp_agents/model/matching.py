@@ -5,21 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
-from scipy.sparse.linalg import splu
-from scipy.spatial.distance import cdist
 
 from bmdp_agents.experience.levels import Discriminant
 from bmdp_agents.experience.observations import ObservationReader
+from bmdp_agents.model.means import StateMeans
 from bmdp_agents.model.samples import Sample
 from bmdp_agents.protocols import Array
 from bmdp_agents.running.tracker import StateTracker
 
 LEVEL_ACCURACY = 0.9  # on held-out rows, above which observations count as showing their level
 LEVEL_ENTRIES = 2**22  # of the rows from which that is learned
+OWN_MEANS = 0.5  # labels differ by level if a mean for each cell leaves under this share of the variance
 HELD_OUT = 4  # one row in this many
-RADIUS_QUANTILE, RADIUS_FACTOR = 0.99, 1.5  # of the distances between nearest neighbours within a cell
-RIDGE = 1e-6  # settles the constant that levels and states could trade
 
 
 class Matcher:
@@ -48,7 +45,7 @@ class Matcher:
         if hasattr(self.tracker.decoder, "recognises"):
             known = np.asarray(self.tracker.decoder.recognises(self._features(rows), levels), bool)
         else:
-            known = self._near_examples(row, levels, states)
+            known = self._covers(self._features(row[None]), levels, states)
         cells = np.zeros(self.shape, bool)
         cells[levels[known], states[known]] = True
         return cells
@@ -97,34 +94,16 @@ class Matcher:
     def _features(self, rows: Array) -> Array:
         return self.tracker.encoder.encode(rows) if self.tracker.encoder else rows
 
-    def _near_examples(self, row: Array, levels: Array, states: Array) -> Array:
-        """For a decoder with no `recognises`: whether the row lies among the examples of each cell."""
-        sample = self.sample
-        distances = np.full(self.shape, np.inf)
-        point, examples = self._features(row[None]), self._features(sample.rows)
-        if self._level_reader:  # the examples of a state may all be from other levels
-            offsets = _level_offsets(examples, sample, self.shape)
-            point, examples = point - offsets[levels[0]], examples - offsets[sample.levels]
-        np.minimum.at(distances, (sample.levels, sample.states), cdist(point, examples)[0])
-        distances = np.where(np.isinf(distances), distances.min(0), distances)  # or else of its state
-        return distances[levels, states] <= self._radius
-
     @cached_property
-    def _radius(self) -> float:
-        cells = self.sample.levels * self.shape[1] + self.sample.states
-        order = np.argsort(cells)
-        nearest = []
-        for members in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
-            if len(members) > 1:
-                points = self._features(self.sample.rows[members])
-                nearest.append(np.sort(cdist(points, points))[:, 1])
-        return RADIUS_FACTOR * float(np.quantile(np.concatenate(nearest or [np.zeros(1)]), RADIUS_QUANTILE))
-
-
-def _level_offsets(points: Array, sample: Sample, shape: tuple[int, int]) -> Array:
-    """What each level adds to its observations, by least squares with one term a level and one a state."""
-    rows = np.arange(len(points)).repeat(2)
-    columns = np.column_stack([sample.levels, shape[0] + sample.states]).ravel()
-    design = csr_array((np.ones(len(rows)), (rows, columns)), (len(points), sum(shape)))
-    gram = design.T @ design + RIDGE * eye_array(sum(shape))
-    return splu(gram.tocsc()).solve(design.T @ points)[: shape[0]]
+    def _covers(self) -> Callable[[Array, Array, Array], Array]:
+        """Stands in for a decoder's `recognises`."""
+        sample, (n_levels, n_states) = self.sample, self.shape
+        points = self._features(sample.rows)
+        shared = StateMeans(points, sample.levels, sample.states, self.shape, bool(self._level_reader))
+        cells, own_states = np.unique(sample.levels * n_states + sample.states, return_inverse=True)
+        own = StateMeans(points, sample.levels, own_states, (n_levels, len(cells) + 1), by_level=False)
+        if own.variance >= OWN_MEANS * shared.variance:
+            return shared.covers
+        numbers = np.full(n_levels * n_states, len(cells))
+        numbers[cells] = np.arange(len(cells))
+        return lambda point, levels, states: own.covers(point, levels, numbers[levels * n_states + states])

@@ -74,9 +74,7 @@ class Dynamics:
     @cached_property
     def _bad_tries(self) -> float:
         """Scaled by the share of repeated pairs whose outcome varied, so a sure task costs little caution."""
-        steps = self.steps
-        keys = (steps.levels * self.n_states + steps.states) * self.n_actions + steps.actions
-        pairs = np.unique(keys, return_inverse=True)[1]
+        steps, pairs = self.steps, self.steps.pairs()
         varied = np.bincount(pairs, 1.0 + (steps.variances > 0)) > 1
         return BAD_TRIES * (varied.sum() + 2) / ((np.bincount(pairs, steps.counts) > 1).sum() + 2)
 

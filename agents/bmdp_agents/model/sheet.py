@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,18 +12,24 @@ from bmdp_agents.experience.batches import parts_of
 from bmdp_agents.experience.observations import LEAST_PICTURE_SIDE
 from bmdp_agents.protocols import Array
 
-if TYPE_CHECKING:
-    from bmdp_agents.model.learned import LearnedModel
-
 TILE_WIDTH, CAPTION, MARGIN = 3.0, 0.28, 0.15  # inches
 LINE, LINE_LETTERS, LINES_PER_TEXT = 0.125, 50, 3
 CHANNELS = (1, 3, 4)
 
 
-def draw_sheet(model: "LearnedModel", states: list[int], n: int) -> Figure:
-    """One captioned tile for each state. All tiles share one scale of colour."""
-    batches = [parts_of(model.examples(state, n)) for state in states]
+class Tile(NamedTuple):
+    state: int
+    visits: int
+    examples: Any  # a batch in the environment's own form
+    note: str  # what the state remembers, if anything
+
+
+def draw_sheet(tiles: list[Tile], title: str, n: int) -> Figure:
+    """Tiles with room for n examples each. All share one scale of colour."""
+    batches = [parts_of(tile.examples) for tile in tiles]
     contents = [_content(list(parts.values()), n) for parts in batches]
+    for tile, (_, lines) in zip(tiles, contents, strict=True):
+        lines[:0] = textwrap.wrap(tile.note, LINE_LETTERS, max_lines=LINES_PER_TEXT)
     images = [image for image, _ in contents if image is not None]
     is_picture = any(_as_pictures(part) is not None for part in batches[0].values())
     image_height = 0.0 if not images else 0.6
@@ -31,19 +37,18 @@ def draw_sheet(model: "LearnedModel", states: list[int], n: int) -> Figure:
         image_height = min(TILE_WIDTH, TILE_WIDTH * images[0].shape[0] / images[0].shape[1])
     height = CAPTION + image_height + LINE * max(len(lines) for _, lines in contents) + MARGIN
     width = TILE_WIDTH + 2 * MARGIN
-    columns = min(len(states), max(3, round(math.sqrt(1.3 * len(states) * height / width))))
-    size = columns * width, math.ceil(len(states) / columns) * height + 0.4
+    columns = min(len(tiles), max(3, round(math.sqrt(1.3 * len(tiles) * height / width))))
+    size = columns * width, math.ceil(len(tiles) / columns) * height + 0.4
     figure = Figure(size)
     axes = figure.add_axes((0, 0, 1, 1))  # one for all tiles, in inches from the top left: many are slow
-    shown = f"{len(states)} of {np.count_nonzero(model.visits)} decoded states"
     layout = "" if is_picture or not images else "; a row of colours is one observation"
-    axes.text(MARGIN, 0.25, shown + layout, fontsize=11)
+    axes.text(MARGIN, 0.25, title + layout, fontsize=11)
     low = min((np.nanmin(image) for image in images), default=0)
     high = max((np.nanmax(image) for image in images), default=1)
-    for place, (state, (image, lines)) in enumerate(zip(states, contents, strict=True)):
+    for place, (tile, (image, lines)) in enumerate(zip(tiles, contents, strict=True)):
         left, top = MARGIN + place % columns * width, 0.4 + CAPTION + place // columns * height
-        axes.text(left, top - 0.06, f"state {state}", fontsize=10, weight="bold")
-        axes.text(left + TILE_WIDTH, top - 0.06, f"seen {model.visits[state]:,}×", fontsize=9, ha="right")
+        axes.text(left, top - 0.06, f"state {tile.state}", fontsize=10, weight="bold")
+        axes.text(left + TILE_WIDTH, top - 0.06, f"seen {tile.visits:,}×", fontsize=9, ha="right")
         if image is not None:
             extent = left, left + TILE_WIDTH, top + image_height, top
             _draw_image(axes, (image - low) / (high - low or 1), extent, is_picture)

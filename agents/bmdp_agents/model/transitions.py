@@ -53,6 +53,10 @@ class Steps(NamedTuple):
         """The steps of all levels, as those of level 0."""
         return self._replace(levels=np.zeros_like(self.levels)).merged()
 
+    def pairs(self) -> Array:
+        """For each step, the number of its level, state and action."""
+        return np.append(0, np.any([keys[1:] != keys[:-1] for keys in self[:3]], axis=0).cumsum())
+
     def at(self, level: int) -> "Steps":
         return self.where(slice(*self.levels.searchsorted([level, level + 1])))
 

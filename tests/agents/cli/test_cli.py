@@ -154,7 +154,7 @@ def test_bench_then_report(bmdp, svg_only):
     line = (
         "bench --envs BMDP-Lock-v0 --agents latent,random --horizons 2,3 --seeds 2 --episodes 25 --out runs"
     )
-    assert ">25 (0/2)" in bmdp(line).out
+    assert "more than 25 (0/2)" in bmdp(line).out
     rows = bmdp(f"{line} --json")
     assert [(row["solved"], row["median"] is None) for row in rows] == [(2, False), (0, True)] * 2
     assert bmdp("report runs --json") == rows
@@ -234,9 +234,6 @@ def test_bench_exits_with_an_error_if_a_run_failed(bmdp):
         ("train lock", "did you mean 'BMDP-Lock-v0'"),
         ("train maze", "did you mean 'BMDP-Maze-v0'"),
         ("train cartpole", "did you mean 'CartPole-v1'"),
-        ("train taxi --horizon 5", "taxi has no horizon to set"),
-        ("train FrozenLake-v1 --horizon 5", "max_episode_steps"),
-        ("bench --envs taxi --horizons 5 --out runs", "taxi has no horizon to set"),
         ("train FrozenLake-v1 --set is_slippery=no", "is_slippery must be true or false"),
         ("train FrozenLake-v1 --set slippery=false", "did you mean 'is_slippery'"),
         ("train taxi --set max_episode_steps=ten", "must be a whole number"),

@@ -93,3 +93,10 @@ def test_levels_that_differ_in_rewards_alone_share_no_rewards():
     rewards = np.random.default_rng(0).random((5, 2, 3))
     mdp = LatentMDP([1, 0], np.full((2, 3, 2), 0.5), rewards, horizon=5)
     assert agreement_on(mdp) == Agreement(successors=True, rewards=False)
+
+
+def test_levels_are_shared_where_only_the_last_pays():
+    river = gym.make("BMDP-RiverSwim-v0", horizon=6).unwrapped.mdp
+    rewards = np.zeros((6, river.n_states, 2))
+    rewards[-1] = 1 + np.arange(river.n_states)[:, None]
+    assert agreement_on(LatentMDP(river.initial, river.transitions, rewards)) == Agreement(True, True)

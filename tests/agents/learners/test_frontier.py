@@ -143,3 +143,24 @@ def test_relearning_forgets_the_old_labels():
     relabelled.relearn(played)
     cells = list(np.ndindex(mdp.horizon, mdp.n_states))
     assert [relabelled.greedy(*cell) for cell in cells] == [first.greedy(*cell) for cell in cells]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_at_every_step_of_a_long_path_does_not_hide_its_end(seed):
+    """The first action picks one of two corridors, whose ends pay 0 and 4. Summed errors would be 60 / √n."""
+    transitions, rewards = np.zeros((40, 3, 2, 3)), np.zeros((40, 3, 2))
+    transitions[:, 0, [0, 1], [1, 2]] = transitions[:, 1, :, 1] = transitions[:, 2, :, 2] = 1
+    rewards[-1, 2] = 4
+    mdp = LatentMDP([1, 0, 0], transitions, rewards, reward_noise=1)
+    late = play(learner_for(mdp), mdp, 400, seed=seed)[200:]
+    assert np.mean([episode.actions[0] for episode in late]) > 0.8
+
+
+def test_an_old_plan_does_not_stick_on_actions_that_change_nothing():
+    """A corridor of 60 cells, in which one action of 8 moves on. One plan lasts for all the steps."""
+    forward = np.random.default_rng(0).integers(8, size=61)
+    learner, state = FrontierLearner(TabularSpec(61, 8, None, 0.99), np.random.default_rng(0)), 0
+    learner.update(Episode(np.zeros(2, int), (forward[:1] + 1) % 8, np.zeros(1), False))
+    for _ in range(8 * 60):
+        state = min(state + (learner.act(0, state) == forward[state]), 60)
+    assert state == 60

@@ -92,6 +92,17 @@ def test_the_graph_shows_levels_only_where_they_matter():
     assert len(nodes(fitted(lock(), n=3))) == 1 + 3 * 3
 
 
+def test_the_graph_of_a_large_model_shows_the_way_to_the_reward():
+    """A path of 30 steps leads to the reward, and the most visited states lie on a loop beside it."""
+    loop = [0, *np.tile(np.arange(31, 200), 3).tolist()]
+    walks = [list(range(31)), loop]
+    actions, rewards = [[0] * 30, [1] * (len(loop) - 1)], [[0] * 29 + [1], [0] * (len(loop) - 1)]
+    data = Trajectories([np.eye(200)[walk] for walk in walks], actions, rewards, [True, False], horizon=None)
+    axes = DecodingAgent.from_data(data, decoder=Largest()).model().plot_graph().axes[0]
+    assert axes.get_title() == "60 of 200 decoded states"
+    assert {text.get_text() for text in axes.texts} >= set(map(str, range(31)))
+
+
 def test_bad_requests_are_named(monkeypatch):
     untrained = DecodingAgent(lock()).model()
     assert untrained.counts.shape == (3, 1, 4) and not len(untrained.examples(0))

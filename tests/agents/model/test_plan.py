@@ -120,3 +120,21 @@ def test_a_plan_on_doubtful_states_warns():
 def test_a_wrong_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         DecodingAgent(lock(), **options)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_a_goal_that_differs_in_one_quiet_feature_is_refused_with_any_decoder(noise):
+    """Beside the room there are 20 coins, and a lamp that the log never shows lit."""
+    rng = np.random.default_rng(0)
+
+    def shown(rooms, lamp):
+        quiet = np.column_stack([np.eye(4)[rooms], np.full(len(rooms), lamp)])
+        return np.hstack([quiet + rng.normal(0, noise, quiet.shape), rng.integers(2, size=(len(rooms), 20))])
+
+    rooms = np.column_stack([np.zeros(60, int), actions := rng.integers(4, size=(60, 5))])
+    data = Trajectories(shown(rooms.ravel(), 0).reshape(60, 6, -1), actions)
+    agent = DecodingAgent.from_data(data, decoder=Largest(4))
+    for dark, lit in zip(shown(np.arange(4), 0), shown(np.arange(4), 1), strict=True):
+        assert agent.plan(dark).value == pytest.approx(1)
+        with pytest.raises(ValueError, match="matches no known state"):
+            agent.plan(lit)

@@ -48,11 +48,7 @@ class NoCleanBlocksWarning(UserWarning):
 
 
 def evidence(fit: Fit) -> float:
-<<<<<<< Updated upstream
-    """What the labels tell, on other episodes, of the actions' effects. One state shows only in its rewards."""
-=======
     """What the labels tell of the actions' effects, in nats. A single state has only its rewards."""
->>>>>>> Stashed changes
     if not (told := fit.predictions):
         return 0.0
     if fit.steps.remembers:  # memory has found effects that single labels do not show
@@ -93,11 +89,7 @@ def _history_tells_more(fit: Fit, data: Data) -> str | None:
 
 
 def _observation_tells_more(fit: Fit, data: Data) -> str | None:
-<<<<<<< Updated upstream
-    """Whether rows with a common past or future look unlike their cluster, or its halves behave differently."""
-=======
     """Whether rows with a common past or future look unlike their cluster, or its halves behave apart."""
->>>>>>> Stashed changes
     if not (space := fit.space):
         return None
     hidden = np.zeros(len(space.rows), bool)

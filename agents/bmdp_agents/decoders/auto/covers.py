@@ -64,14 +64,8 @@ def _fit(data: Data, markers: Markers, bits: Array, found: Array) -> Fit:
     shares = markers.shares(bits)
     rivals = (np.bincount(found, minlength=shares.shape[1]) > 10) & (markers.joined != states[:, None])
     overlap = float(((shares * rivals).max(1) > shares.max(1) - 0.03).mean())
-<<<<<<< Updated upstream
-    return Fit(
-        "markers", steps, clusters, states, lambda: markers, True, overlap, float(_are_random(steps, states))
-    )
-=======
     doubt = 1.0 if _are_random(steps, states) else THRESHOLDING * (len(np.unique(data.spread(4))) > 2)
     return Fit("markers", steps, clusters, states, lambda: markers, True, overlap, doubt)
->>>>>>> Stashed changes
 
 
 def _are_random(steps: Steps, states: Array) -> bool:

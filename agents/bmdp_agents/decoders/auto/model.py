@@ -27,11 +27,7 @@ class NearestMean:
         means: [clusters, d] whitened.
         sizes: [clusters] how many independent rows each mean is of.
         dimension: the mean squared distance of a row from its state's mean.
-<<<<<<< Updated upstream
-        limits: the squared distances beyond which a row is not recognised, and beyond which it starts a state.
-=======
         limits: the squared distances beyond which a row is not recognised, and starts a state.
->>>>>>> Stashed changes
         persists: whether the noise of one episode's rows is alike.
     """
 

@@ -1,8 +1,4 @@
-<<<<<<< Updated upstream
-"""Reading rows as pictures: undoing a camera's shaking, picking out one colour, and averaging over squares."""
-=======
 """Reading rows as pictures: undoing a camera's shaking, picking out a colour, and summing over squares."""
->>>>>>> Stashed changes
 
 import math
 from dataclasses import dataclass, replace

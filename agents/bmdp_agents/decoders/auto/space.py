@@ -15,11 +15,7 @@ from bmdp_agents.decoders.auto.noise import fit_whitener
 from bmdp_agents.decoders.auto.sample import Sample
 from bmdp_agents.protocols import NONE, Array
 
-<<<<<<< Updated upstream
-SIGNIFICANCE = 11.5  # nats; every test has the false-alarm rate exp(−SIGNIFICANCE), which is 1 in 100,000
-=======
 SIGNIFICANCE = 11.5  # −log of every test's false-alarm rate, which is 1 in 100,000
->>>>>>> Stashed changes
 LEAST_GAP = 14.0  # between states, squared; slicing an even spread into bins gives 12
 LEAST_PERSISTENCE = 0.03  # a lower persistence is chance
 PICTURE_RANK = 32  # directions of nuisance, such as lighting; a full covariance of pixels takes too long

@@ -39,11 +39,7 @@ class Steps:
             (self.levels == experience.levels.max() - 1) & (self.after != NONE), len(rows), self.after
         )
         self.is_start = (self.levels == 0) & self.levels.any()
-<<<<<<< Updated upstream
-        self.remembers = getattr(experience, "history_splits", 0) > 0
-=======
         self.remembers = experience.history_splits > 0
->>>>>>> Stashed changes
         self.before = np.full(len(rows), NONE)
         self.before[self.after[self.taken]] = self.taken
         self.rewards = _reward_classes(experience.rewards[rows])
@@ -58,11 +54,7 @@ class Steps:
         return np.append(values, NONE)[self.before]
 
     def following(self, values: Array) -> Array:
-<<<<<<< Updated upstream
-        """The value of the row after each, or NONE. After the horizon, which nothing outlasts, all are one."""
-=======
         """The value of the row after each, or NONE. All that follow a last step count as one."""
->>>>>>> Stashed changes
         return np.append(values, [values.max() + 1, NONE])[self._next]
 
     def groupings(self, states: Array) -> list[Array]:

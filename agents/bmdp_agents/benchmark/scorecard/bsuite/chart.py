@@ -36,7 +36,7 @@ def _radar(rows: dict[Any, dict[Any, Any]], experiments: list[str], notes: list[
 
     from bmdp_agents.benchmark.report.drawing import legend, styles_of
 
-    figure = Figure(figsize=(9.5, 6.4), layout="constrained")
+    figure = Figure(figsize=(7.5, 7.8), layout="constrained")
     panel: Any = figure.add_subplot(polar=True, theta_offset=np.pi / 2, theta_direction=-1)
     angles = np.linspace(0, 2 * np.pi, len(experiments) + 1)
     styles = styles_of([f"{label}: mean {row['overall']:.2f}" for label, row in rows.items()])
@@ -55,6 +55,6 @@ def _radar(rows: dict[Any, dict[Any, Any]], experiments: list[str], notes: list[
     panel.spines["polar"].set_visible(False)
     panel.grid(alpha=0.4)
     figure.suptitle("Scores on bsuite")
-    figure.supxlabel("\n".join(notes), fontsize="small")
+    panel.set_xlabel("\n".join(notes), fontsize="small", labelpad=10)
     legend(figure, styles, {})
     return figure
