@@ -116,9 +116,9 @@ class Model:
         """The reward plus the discounted value of the successor, for each of the transitions `rows`."""
         return self.seen.rewards[rows] + self.spec.discount * values.take(self.targets[rows])
 
-    def blank_values(self, after_end: float = 0.0) -> Array:
+    def blank_values(self, after_end: float = 0.0, discount: float | None = None) -> Array:
         """Values to start from, where each step after an episode's end is worth `after_end`."""
-        horizon, discount = self.spec.horizon, self.spec.discount
+        horizon, discount = self.spec.horizon, discount or self.spec.discount
         if horizon:
             steps_left = np.append((discount ** np.arange(horizon - 1)).cumsum()[::-1], 0)
         else:

@@ -9,6 +9,7 @@ from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
 MAX_SHARED = 2_000_000  # transitions after copying to every level, which bounds memory at about 300 MB
+SIGNIFICANCE = 2.0  # standard errors by which steps may match their own level's more often than the others'
 FALSE_ALARM = 0.01  # the most often that surprising outcomes set apart levels which are alike
 ROUNDING = 1e-9  # of a squared error, for rewards whose range is 1
 
@@ -71,7 +72,8 @@ def _sums(groups: Array, terms: Array) -> Array:
 def successors_agree(seen: Transitions) -> bool:
     """Whether other levels predict a step's successor better than its own level does, by the Brier score.
 
-    Where no state and action has had two successors, levels agree as soon as there is a step to compare.
+    That score favours them while data are few, so steps must also not match their own level's significantly
+    more often. Where no pair has had two successors, levels agree as soon as there is a step to compare.
     """
     if not len(seen.counts):
         return False
@@ -87,6 +89,9 @@ def successors_agree(seen: Transitions) -> bool:
     if _rare_tries_differ(here / n_own, here / n_pair, np.log(n_pair / anywhere), n_own, pair):
         return False
     n_other, n_own = np.maximum(n_pair - n_own, 1), np.maximum(n_own - 1, 1)  # the step itself is left out
+    excess = np.bincount(own, here * usable * ((here - 1) / n_own - (anywhere - here) / n_other))
+    if excess.sum() > SIGNIFICANCE * np.sqrt(excess @ excess) + ROUNDING:
+        return False
     own_errors = (_sums(own, here**2) - 2 * here + 1) / n_own**2 - 2 * (here - 1) / n_own
     other_squares = _sums(pair, here * anywhere) - _sums(own, here * (2 * anywhere - here))
     other_errors = other_squares / n_other**2 - 2 * (anywhere - here) / n_other

@@ -99,8 +99,7 @@ class UCBVI:
     def _greedy(self) -> Policy:
         if self.counts.is_empty():
             return Policy.blank(self.spec)
-        model = self._model()
-        return plan_greedy(model, model.blank_values())
+        return plan_greedy(self._model())[0]
 
     def _model(self) -> Model:
         seen, horizon = self.counts.transitions(), self.spec.horizon

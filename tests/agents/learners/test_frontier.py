@@ -164,3 +164,12 @@ def test_an_old_plan_does_not_stick_on_actions_that_change_nothing():
     for _ in range(8 * 60):
         state = min(state + (learner.act(0, state) == forward[state]), 60)
     assert state == 60
+
+
+def test_of_equal_policies_greedy_takes_the_quickest():
+    """Action 0 waits, and has been played most. Action 1 ends the task with the same reward at any level."""
+    learner = FrontierLearner(TabularSpec(1, 2, 4), np.random.default_rng(0))
+    for waits in 0, 1, 2, 3, 3, 3:
+        last = np.arange(waits + 1) == waits
+        learner.update(Episode(np.zeros(waits + 2, int), last.astype(int), last.astype(float), True))
+    assert [learner.greedy(level, 0) for level in range(4)] == [1] * 4

@@ -144,7 +144,8 @@ class FrontierLearner:
 
     def _exploitation_plan(self) -> CachedPlan | None:
         if self._is_due(self._exploitation):
-            model, values = self._reward_model()
+            model, after_end = self._reward_model()
+            values = model.blank_values(after_end)
             if self._values is not None:
                 values[: model.n_cells] = self._values.take(model.states, mode="clip")
             shared = self._agreement.rewards or not self.spec.horizon
@@ -162,18 +163,18 @@ class FrontierLearner:
             pool_levels(seen, self.spec.horizon or 1) if shared else seen, self.spec, self.counts.allowed
         )
 
-    def _reward_model(self) -> tuple[Model, Array]:
-        """The model with rewards whose range is 1, and its blank values."""
+    def _reward_model(self) -> tuple[Model, float]:
+        """The model with rewards whose range is 1, and what a step after an episode's end pays in it."""
         unit = self.counts.reward_range() or 1.0
         model = self._model(self.counts.transitions(self.counts.origin, unit), self._agreement.rewards)
-        return model, model.blank_values(-self.counts.origin / unit)
+        return model, -self.counts.origin / unit
 
     def _nominate(self, least_return: float) -> Policy | None:
         """The greedy policy, unless the model expects less of it. Discounted values cannot tell."""
         if not self.spec.horizon or self.spec.discount < 1 or self.counts.is_empty():
             return self._greedy
-        model, values = self._reward_model()
-        policy, seen = plan_greedy(model, values), self.counts.transitions()
+        model, after_end = self._reward_model()
+        (policy, values), seen = plan_greedy(model, after_end), self.counts.transitions()
         first = seen.levels == seen.levels[0]
         starts = model.states[model.layers[0][0]].searchsorted(seen.states[first])
         value = np.average(values[starts], weights=seen.counts[first]) * self.counts.reward_range()
@@ -181,4 +182,4 @@ class FrontierLearner:
 
     @cached_property
     def _greedy(self) -> Policy:
-        return Policy.blank(self.spec) if self.counts.is_empty() else plan_greedy(*self._reward_model())
+        return Policy.blank(self.spec) if self.counts.is_empty() else plan_greedy(*self._reward_model())[0]
