@@ -159,11 +159,17 @@ class Encoder:
         return node
 
     def _fields(self, part: Any, declared: Declaration) -> Node:
-        fields, skipped = {}, _skipped(part)
-        for field, attribute in declared.fields.items():
-            if attribute not in skipped and hasattr(part, attribute):
-                value, role = getattr(part, attribute), declared.roles.get(field)
-                fields[field] = self._own_or_ours(role, value) if role else self.encode(value)
+        skipped, roles = _skipped(part), declared.roles
+        # All are read before any is encoded, since computing one, such as a policy, may update another.
+        values = {
+            field: getattr(part, attribute)
+            for field, attribute in declared.fields.items()
+            if attribute not in skipped and hasattr(part, attribute)
+        }
+        fields = {
+            field: self._own_or_ours(roles[field], value) if field in roles else self.encode(value)
+            for field, value in values.items()
+        }
         unset = sorted(declared.fields.keys() - fields.keys() - declared.optional)
         if unset and declared.cls is type(part):  # a user's subclass is free to leave some out
             raise TypeError(f"Cannot save a {declared.cls.__name__} that lacks {', '.join(unset)}")

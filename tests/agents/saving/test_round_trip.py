@@ -140,6 +140,14 @@ def test_scikit_learn_parts_need_not_be(parts, tmp_path):
     assert_resumes(partial(DecodingAgent, seed=0, **parts), tmp_path, episodes=(10, 6))
 
 
+@pytest.mark.parametrize("learner", ["auto", "ucbvi"])
+def test_every_step_is_counted_once_whenever_the_agent_is_saved(learner, tmp_path):
+    agent = TabularAgent(lock(emission="latent"), learner, seed=0).learn(episodes=40)
+    for _ in range(10):
+        loaded = Agent.load(agent.learn(episodes=1).save(tmp_path / "agent"))
+        assert loaded.learner.counts.transitions().counts.sum() == agent.num_timesteps
+
+
 def test_an_agent_saved_in_mid_episode_starts_a_new_one(tmp_path):
     agent = Agent.load(DecodingAgent(lock(), seed=0).learn(182).save(tmp_path / "agent"), lock())
     assert greedy_value(agent, lock()) > 0.45

@@ -38,19 +38,20 @@ def test_moving_a_class_and_renaming_its_private_attribute_breaks_no_file(tmp_pa
         DecodingAgent(lock(), seed=0).learn(60).save(tmp_path / "new"),
     ]
     package = shutil.copytree(PACKAGE, tmp_path / "bmdp_agents", ignore=shutil.ignore_patterns("*.pyc"))
-    source = (package / "experience" / "log.py").read_text(encoding="utf-8")
+    source = (package / "experience" / "columns.py").read_text(encoding="utf-8")
     declaration = 'saved("column", "_buffer _size _limit")'
     assert declaration in source
     source = source.replace(declaration, 'saved("column", "_buffer _limit", renamed={"size": "_used"})')
     source = source.replace("self._size", "self._used").replace("Column", "GrowingArray")
+    forwarding = "from bmdp_agents.elsewhere import *\nColumn = GrowingArray"
     (package / "elsewhere.py").write_text(source, encoding="utf-8")
-    (package / "experience" / "log.py").write_text("from bmdp_agents.elsewhere import *", encoding="utf-8")
+    (package / "experience" / "columns.py").write_text(forwarding, encoding="utf-8")
     program = f"""
 import json
 from bmdp_agents import DecodingAgent, elsewhere
 from tests.agents.toys import Tape, lock
 agents = [DecodingAgent.load(path, Tape(lock())).learn(episodes=9) for path in {list(map(str, files))}]
-assert all(isinstance(agent.tracker.log, elsewhere.Log) for agent in agents)
+assert all(isinstance(agent.tracker.log._labels, elsewhere.GrowingArray) for agent in agents)
 print(json.dumps([agent.env.actions for agent in agents]))
 """
     expected = [DecodingAgent.load(path, Tape(lock())).learn(episodes=9).env.actions for path in files]
