@@ -4,7 +4,8 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, product, starmap
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ CHECKSUM_BITS = 12  # they part all but 1 in 4,096 of the rare pairs that no oth
 CHECKSUM_COLUMNS = CHECKSUMS * CHECKSUM_BITS
 TEXT_COLUMNS = WORD_COLUMNS + ORDER_COLUMNS + CHECKSUM_COLUMNS
 AMBIGUOUS_REPEATS = 3  # the stretches between so many copies of a word can swap, and leave the same pairs
+CACHED = 1024  # texts, and sentences: most come again
+BITS = [bytes(bits[::-1]) for bits in product((0, 1), repeat=CHECKSUM_BITS)]  # by number, lowest first
 
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff"  # from Thai to Chinese: a character is a word
 MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # accents and vowel signs
@@ -27,22 +30,42 @@ LINE_OR_SENTENCE_END = re.compile(r"(?<=\w\w[.!?] )|(?<=[。！？\n])")
 
 def hashed(texts: Sequence[str]) -> Array:
     """Rows [n, TEXT_COLUMNS] of `uint8`: which words occur, how they are arranged, and checksums."""
-    rows = np.zeros((len(texts), TEXT_COLUMNS), np.uint8)
-    for row, text in zip(rows, texts, strict=True):
-        sentences = SENTENCE_END.split(text.lower())
-        tokens = [TOKEN.findall(sentence) for sentence in sentences]
-        words = [token for each in tokens for token in each if not token.isspace()]
-        row[[token_hash(word) % WORD_COLUMNS for word in words]] = 1
-        order = row[WORD_COLUMNS:-CHECKSUM_COLUMNS]
-        order[[token_hash(" ".join(pair)) % ORDER_COLUMNS for pair in pairwise(words)]] = 1
-        places = {place for each in zip(sentences, tokens, strict=True) for place in _places(*each)}
-        # Places flip their columns, so that a large map cannot hide what moves on it.
-        np.bitwise_xor.at(order, [token_hash(place) % ORDER_COLUMNS for place in places], 1)
-        checksums = [0] * CHECKSUMS
-        for number, piece in enumerate(LINE_OR_SENTENCE_END.split(text)):
-            checksums[number % CHECKSUMS] ^= _hash(f"{number} {piece}")
-        row[-CHECKSUM_COLUMNS:] = (np.array(checksums)[:, None] >> np.arange(CHECKSUM_BITS) & 1).ravel()
-    return rows
+    return np.frombuffer(bytearray().join(map(_row, texts)), np.uint8).reshape(len(texts), TEXT_COLUMNS)
+
+
+@functools.lru_cache(CACHED)
+def _row(text: str) -> bytes:
+    sentences = [each for each in map(_sentence, SENTENCE_END.split(text.lower())) if each.words]
+    row = bytearray(TEXT_COLUMNS - CHECKSUM_COLUMNS)
+    joints = [_pair_column(before.words[-1], after.words[0]) for before, after in pairwise(sentences)]
+    for column in chain(joints, *(each.columns for each in sentences)):
+        row[column] = 1
+    for place in {place for each in sentences for place in each.places}:
+        row[WORD_COLUMNS + token_hash(place) % ORDER_COLUMNS] ^= 1  # so a large map cannot hide what moves
+    checksums = [0] * CHECKSUMS
+    for number, piece in enumerate(LINE_OR_SENTENCE_END.split(text)):
+        checksums[number % CHECKSUMS] ^= _hash(f"{number} {piece}")
+    return bytes(row) + b"".join(BITS[each % len(BITS)] for each in checksums)
+
+
+class _Sentence(NamedTuple):
+    words: list[str]
+    columns: list[int]  # of its words and their pairs
+    places: list[str]
+
+
+@functools.lru_cache(CACHED)
+def _sentence(sentence: str) -> _Sentence:
+    tokens = TOKEN.findall(sentence)
+    words = [token for token in tokens if not token.isspace()]
+    columns = [token_hash(word) % WORD_COLUMNS for word in words] + list(
+        starmap(_pair_column, pairwise(words))
+    )
+    return _Sentence(words, list(set(columns)), list(_places(sentence, tokens)))
+
+
+def _pair_column(first: str, second: str) -> int:
+    return WORD_COLUMNS + token_hash(f"{first} {second}") % ORDER_COLUMNS
 
 
 def _places(sentence: str, tokens: list[str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bmdp_agents.arguments import finite_number, whole_number
 from bmdp_agents.decoders.inverse.model import Model, Settings
-from bmdp_agents.neural import require_torch
+from bmdp_agents.neural import checked_device, require_torch, training_on
 from bmdp_agents.neural.settings import positive
 from bmdp_agents.protocols import NONE, Array, Experience
 from bmdp_agents.schema import saved
@@ -37,11 +37,15 @@ class InverseDecoder:
         bottleneck: The weight of the information that passes the noise.
         sparsity: The strength of the group lasso, as a share of Adam's step.
         forward_weight: The weight of ACDF's forward loss. With 0 the method is AC-State.
+        device: Where it trains, such as "cuda". A loaded one trains on the CPU.
 
     Raises:
-        ValueError: If a number is out of range.
+        ValueError: If a number is out of range, or the device is not available.
         ImportError: If torch is not installed.
     """
+
+    _unsaved = ("device",)
+    device = "cpu"
 
     def __init__(
         self,
@@ -56,6 +60,7 @@ class InverseDecoder:
         bottleneck: float = 0.001,
         sparsity: float = 0.15,
         forward_weight: float = 0.1,
+        device: str = "cpu",
     ) -> None:
         self.settings = Settings(
             whole_number("max_codes", max_codes, 1),
@@ -70,6 +75,7 @@ class InverseDecoder:
             finite_number("forward_weight", forward_weight, 0),
         )
         require_torch("The inverse decoder")
+        self.device = checked_device(device)
         self.model: Model | None = None
         self._rows, self._checksum = 0, NONE  # of the observations at the last refit
         self._longest = 0  # the most updates in a refit so far
@@ -87,7 +93,8 @@ class InverseDecoder:
         self._longest = max(self._longest, updates)
         # At the full rate, a short refit would only shake the weights that a long one has settled.
         rate = settings.learning_rate * min(1, (2 * updates / self._longest) ** 2)
-        self.model = train(experience, self.model, replace(settings, learning_rate=rate), updates, rng)
+        with training_on(self.device):
+            self.model = train(experience, self.model, replace(settings, learning_rate=rate), updates, rng)
         self._rows, self._checksum = n, checksum
 
     def decode(self, observations: Array, levels: Array) -> Array:
