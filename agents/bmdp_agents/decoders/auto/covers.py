@@ -33,8 +33,9 @@ def fit_covers(data: Data, held: Markers | None = None) -> Iterator[Fit]:
         return
     steps, bits = data.steps, data.mapped(lambda observations: observations > threshold)
     used = np.flatnonzero(bits.any(0))
-    bits[:, used[level_indicators(bits[:, used], steps.levels)]] = True  # or they would pass for markers
     taken = np.zeros(bits.shape[1], bool)
+    taken[used[level_indicators(bits[:, used], steps.levels)]] = True
+    bits[:, taken] = True  # or they would pass for markers
     for seed in [held.seed] if held else seeds(bits, steps):
         if not taken[seed]:
             markers = find_markers(threshold, bits, steps, seed)

@@ -23,7 +23,7 @@ LEVEL_ACCURACY = 0.8  # chance gives 0.2
 
 
 def chi_square_limit(freedom: float | Array, significance: float | Array = SIGNIFICANCE) -> Array:
-    """What χ² divided by its degrees of freedom exceeds with chance exp(−significance); Wilson and Hilferty."""
+    """What χ² divided by its degrees of freedom exceeds with that −log chance (Wilson and Hilferty)."""
     spread = 2 / (9 * freedom)
     return (1 - spread - special.ndtri_exp(-np.asarray(significance)) * np.sqrt(spread)) ** 3
 
