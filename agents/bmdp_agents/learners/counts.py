@@ -10,7 +10,6 @@ from bmdp_agents.protocols import NONE, Array, Episode, TabularSpec
 from bmdp_agents.schema import saved
 
 PENDING_STEPS = 20_000  # episodes are counted in batches, of a size that bounds temporary arrays
-ROUNDING = 1e-5  # of the range of rewards
 END = -1  # the successor of an episode's last step
 
 
@@ -102,12 +101,6 @@ class Counts:
         """The largest difference between two rewards. While it is 0, all policies have looked alike."""
         self.flush()
         return max(self.highest - self.lowest, 0.0)
-
-    def share_paying_most(self) -> float:
-        """The share of the distinct transitions that have always paid the largest reward."""
-        margin = ROUNDING * self.reward_range()
-        least = self.highest - self.origin - margin
-        return float(np.mean(self.sums[1] >= least * self.sums[0]))
 
     def flush(self) -> None:
         """Count the pending episodes. When this is called makes no difference to the result."""

@@ -8,6 +8,7 @@ from bmdp_agents.protocols import Array
 DISCOUNT = 0.93  # without a horizon, novelty counts for half at a distance of 10 steps
 RETRY = 0.6  # the novelty of a second try under full uncertainty, beside that of a first
 STATE_DECAY = 0.25  # novelty falls with this power of a state's visits; more would favour unlikely states
+ON_THE_WAY = 0.05  # of a step's own novelty is added to its score, so that one path takes in many new steps
 FLUKE_POWER = 2  # chances are raised to this, so as not to chase flukes such as wrongly decoded steps
 
 
@@ -42,7 +43,7 @@ def plan_exploration(model: Model, unpooled: Model | None = None) -> tuple[Array
         return np.maximum(np.maximum.reduce(onward), at_hand[cells])
 
     values = model.solve(backup, np.concatenate([at_hand, np.zeros(model.n_levels)]))
-    scores = np.maximum(model.total(chances * values[targets]), novelties)
+    scores = np.maximum(model.total(chances * values[targets]), novelties) + ON_THE_WAY * novelties
     first = model.layers[0][0]
     starts = visits[:, first].sum(0)
     return scores, float(values[first] @ starts / max(starts.sum(), 1))

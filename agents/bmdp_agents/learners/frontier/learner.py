@@ -19,10 +19,6 @@ from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.schema import saved
 
 COMPARE_GROWTH = 1.2  # levels are compared anew once the data have grown by this factor
-COMMON = 1 / 3  # a largest reward that this share of the transitions pay is only the absence of a cost
-UNREWARDED_BOOST = (
-    3.0  # novelty then counts this many times, since the reward that matters may be yet to find
-)
 
 
 @saved(
@@ -137,8 +133,6 @@ class FrontierLearner:
             shared = self._agreement.successors if self.reward_free else self._agreement.rewards
             model = self._model(seen, shared)
             scores, self._novelty = plan_exploration(model, Model(seen, self.spec) if shared else None)
-            if self.counts.share_paying_most() >= COMMON:
-                self._novelty *= UNREWARDED_BOOST
             self._exploration = CachedPlan(model, scores, self.steps, self.rng, shared)
         return self._exploration
 
