@@ -15,7 +15,8 @@ from bmdp_agents.protocols import Array, Episode, TabularSpec
 from bmdp_agents.schema import saved
 
 
-@saved("ucbvi", "spec rng confidence share_levels ceiling counts steps _greedy", resume="_plan")
+# `_greedy` comes before `counts`, since planning flushes them.
+@saved("ucbvi", "spec rng confidence share_levels ceiling _greedy counts steps", resume="_plan")
 class UCBVI:
     """UCBVI-BF of Azar, Osband and Munos (2017), "Minimax regret bounds for reinforcement learning".
 

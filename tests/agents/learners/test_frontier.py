@@ -96,13 +96,13 @@ def test_training_soon_loses_next_to_nothing(name, episodes):
 
 
 def test_exploring_stops_once_max_return_is_reached():
-    mdp = diabolical_lock(5)
+    mdp = task("ExoLock", horizon=5)
     failures = {}
     for max_return in None, 1.0:
         returns = np.array([each.rewards.sum() for each in play(learner_for(mdp, max_return), mdp, 300)])
         failures[max_return] = (returns[returns.argmax() :] < 1).sum()
         assert returns[-50:].mean() > 0.95
-    assert failures[1.0] < failures[None] / 2
+    assert failures[1.0] == 0 < failures[None]
 
 
 def test_a_lucky_episode_at_max_return_does_not_end_exploring():

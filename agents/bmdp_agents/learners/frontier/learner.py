@@ -23,7 +23,7 @@ COMPARE_GROWTH = 1.2  # levels are compared anew once the data have grown by thi
 
 @saved(
     "frontier-learner",
-    "spec rng reward_free counts steps _greedy",
+    "spec rng reward_free _greedy counts steps",  # in this order, since planning flushes the counts
     resume="_agreement _compared_at _schedule _trial _novelty _plan _exploration _exploitation _values",
 )
 class FrontierLearner:
