@@ -94,6 +94,8 @@ class Experience:
         history_tested: Whether memory tests what the episode so far tells, so that the decoder need not.
         history_doubt: What that test found, if history matters and no split captures it.
         history_splits: How many splits memory holds. Each shows that actions matter.
+        history_evidence: A function of some rows, in order, their labels and finer ones. It gives the nats by
+            which the finer labels and their history tell more of what follows than either does alone.
     """
 
     observations: Array
@@ -106,6 +108,9 @@ class Experience:
     history_tested: bool = False
     history_doubt: str | None = None
     history_splits: int = 0
+    history_evidence: Callable[[Array, Array, Array], float] | None = None
+
+    _unsaved = ("history_evidence",)
 
 
 @runtime_checkable

@@ -7,7 +7,7 @@ import numpy as np
 from bmdp_agents.arguments import finite_number
 from bmdp_agents.experience.columns import Column
 from bmdp_agents.experience.recording import SEGMENT_STEPS, Recording
-from bmdp_agents.experience.step_log import StepLog
+from bmdp_agents.experience.step_log import EPISODE, StepLog
 from bmdp_agents.experience.subsets import balanced_rows
 from bmdp_agents.protocols import NONE, Array, Experience, Trajectory
 from bmdp_agents.schema import saved
@@ -68,6 +68,10 @@ class Log(StepLog):
         rewards, labels = self._rewards.values[steps], self._labels.values[steps]
         levels = self.levels(steps)
         return Experience(self.observations, levels, actions, rewards, successors, labels, self.shape)
+
+    def kept_episodes(self) -> Array:
+        """A number [n] for the episode of each kept observation."""
+        return self._trajectories.values[self.trajectories_of(self._row_steps.values), EPISODE]
 
     def relabel(self, labels: Array) -> bool:
         """Give the kept observations new labels, and return whether the change is material.

@@ -2,5 +2,6 @@
 
 from bmdp_agents.memory.automaton import Memory
 from bmdp_agents.memory.fitter import MemoryFitter
+from bmdp_agents.memory.trials import evidence_for_finer
 
-__all__ = ["Memory", "MemoryFitter"]
+__all__ = ["Memory", "MemoryFitter", "evidence_for_finer"]

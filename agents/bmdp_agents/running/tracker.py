@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from bmdp_agents.experience.labels import fill_table, match_labels
 from bmdp_agents.experience.log import Log
 from bmdp_agents.experience.observations import ObservationReader
 from bmdp_agents.experience.recording import Recording
-from bmdp_agents.memory import Memory, MemoryFitter
+from bmdp_agents.memory import Memory, MemoryFitter, evidence_for_finer
 from bmdp_agents.protocols import NONE, Array, Episode, Trajectory
 from bmdp_agents.schema import saved
 
@@ -260,8 +261,13 @@ class StateTracker:
     def _refit(self) -> bool:
         experience = self.log.experience()
         if self._fitter:
-            doubt, splits = self._fitter.doubt, len(self.memory.splits)
-            experience = replace(experience, history_tested=True, history_doubt=doubt, history_splits=splits)
+            experience = replace(
+                experience,
+                history_tested=True,
+                history_doubt=self._fitter.doubt,
+                history_splits=len(self.memory.splits),
+                history_evidence=partial(evidence_for_finer, experience, self.log.kept_episodes()),
+            )
         self.decoder.refit(experience, self.rng)
         rows, levels = experience.observations, experience.levels
         found = np.concatenate([self._raw(rows[block], levels[block]) for block in blocks(rows, len(rows))])

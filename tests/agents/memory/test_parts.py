@@ -13,7 +13,8 @@ from bmdp_agents.memory.automaton import Memory, Split
 from bmdp_agents.memory.evidence import CONCENTRATION, log_bayes_factors
 from bmdp_agents.memory.questions import FirstLabels, HasHappened, LastAction, RecentLabels
 from bmdp_agents.memory.search import find_splits
-from bmdp_agents.protocols import NONE
+from bmdp_agents.memory.trials import evidence_for_finer
+from bmdp_agents.protocols import NONE, Experience
 
 QUESTIONS = [FirstLabels(1), FirstLabels(3), RecentLabels(1), RecentLabels(3), LastAction()]
 QUESTIONS += [HasHappened(1), HasHappened(1, 0)]
@@ -113,13 +114,31 @@ def test_what_needs_the_whole_episode_raises_a_doubt():
     assert "history matters" in verdict(parity, 600).doubt
 
 
-def test_history_that_tells_much_and_changes_no_choice_is_a_doubt_and_no_split():
+@pytest.mark.parametrize("steered", [True, False])
+def test_history_that_changes_no_choice_is_a_doubt_only_if_it_tells_what_actions_do(steered):
     def echo(draw):
-        cue, last = draw(), draw()
-        return [(1 + cue, 0, 0), (3, 0, 0), (5 + cue, last, last)]
+        cue, action, last = draw(), draw(), draw()
+        return [(1 + cue, 0, 0), (3, action, 0), (5 + cue * (action or not steered), last, last)]
 
     splits, doubt, _ = verdict(echo)
-    assert not splits and "began the episode" in doubt
+    assert not splits and bool(doubt) == steered
+
+
+@pytest.mark.parametrize("matters", [True, False])
+def test_finer_labels_have_evidence_only_if_they_show_a_cue(matters):
+    draws = np.random.default_rng(0).integers(2, size=(100, 3))
+    history = history_of(
+        [
+            [(1 + cue, 0, 0), (3, 0, 0), (4, last, last == (cue if matters else coin))]
+            for cue, last, coin in draws
+        ]
+    )
+    rows, actions = np.arange(len(history.labels)), history.actions
+    successors = np.where(actions == NONE, NONE, rows + 1)
+    experience = Experience(rows[:, None], 0 * rows, actions, history.rewards, successors, history.labels)
+    merged = np.where(history.labels == 2, 1, history.labels)
+    nats = evidence_for_finer(experience, history.begins, rows, merged, history.labels)
+    assert nats > 40 if matters else nats < 3
 
 
 def markov_history(seed, wrong=0.0):
