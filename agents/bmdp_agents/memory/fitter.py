@@ -5,8 +5,7 @@ from bmdp_agents.memory.automaton import Memory
 from bmdp_agents.memory.search import find_splits
 from bmdp_agents.schema import saved
 
-LEAST_GROWTH, MOST_GROWTH = 1.1, 1.5  # of the log between two searches
-IDLE_GROWTH = 1.4  # while there is evidence for a question that would gain too little
+LEAST_GROWTH, MOST_GROWTH = 1.1, 1.4  # of the log between two searches
 LEAST_TRAJECTORIES = 12  # fewer cannot hold the evidence for a split
 SEARCHED_STEPS = 2**20  # the latest, which bounds a search's time and memory
 
@@ -34,7 +33,7 @@ class MemoryFitter:
         splits, self.doubt, evidence = find_splits(
             history, () if void else memory.splits, log.horizon, discount
         )
-        growth = IDLE_GROWTH if evidence > 1 else max(LEAST_GROWTH, 1 / max(evidence, 1 / MOST_GROWTH))
+        growth = max(LEAST_GROWTH, 1 / evidence) if 1 / MOST_GROWTH < evidence <= 1 else MOST_GROWTH
         self._due = log.n_trajectories * growth
         if splits == memory.splits and not void:
             return memory

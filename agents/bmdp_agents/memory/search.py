@@ -15,7 +15,7 @@ from bmdp_agents.protocols import NONE, Array
 
 FALSE_ALARM = 0.05  # the most often that one search finds evidence where history tells nothing
 LEAST_GAIN = 0.1  # standard deviations of the return that a split must add to it
-LEAST_INFORMATION = 0.05  # nats a step; a few wrong labels make history tell less than this
+LEAST_INFORMATION = 0.02  # nats a step; a few wrong labels make history tell less than this
 MOST_SPLITS = 6  # each may double the states
 SHORTLIST = 4  # questions whose gain is worked out, which costs far more than their evidence
 
@@ -38,7 +38,7 @@ def find_splits(history: History, splits: tuple[Split, ...], horizon: int | None
 
 
 class _Search:
-    """Weighs every question on the present states. A *cell* is a level and a state.
+    """Weighs every question on the present states. A *cell* is a state, with its level where that matters.
 
     Attributes:
         shortlist: The splits with enough evidence, the best first.
@@ -47,7 +47,7 @@ class _Search:
     def __init__(self, history: History, states: Array, horizon: int | None, discount: float) -> None:
         self.history, self.discount = history, discount
         self.times = np.arange(len(states)) - history.begins
-        self.cells = states * (horizon + 1) + self.times if horizon else states
+        self.cells = states * (horizon + 1) + self._levels(states) if horizon else states
         self.shortlist: list[Split] = []
         self.evidence, trials = 0.0, Trials(history, self.cells)
         self.rows = trials.steps
@@ -81,6 +81,17 @@ class _Search:
             f"history matters: {left[0].question} still tells what follows, and no split captures it. One "
             "observation may not show the state: try gymnasium.wrappers.FrameStackObservation."
         )
+
+    def _levels(self, states: Array) -> Array:
+        """The level of each row, or 0 in a state where it tells nothing, so evidence gathers sooner."""
+        trials = Trials(self.history, states)
+        trials.thin()
+        evidence = np.zeros(states.max() + 2)  # the extra entry is for NONE
+        if len(trials.rows):
+            owners = np.zeros(trials.trials.max() + 1, np.int64)
+            owners[trials.trials] = states[trials.rows]
+            np.add.at(evidence, owners, trials.factors(self.times[None, trials.rows])[0])
+        return self.times * (evidence > 0)[states]
 
     def _information(self, split: Split) -> float:
         """In nats a step, from the cells in which the action matters. Elsewhere it shows time passing."""
