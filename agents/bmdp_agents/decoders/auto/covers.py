@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from bmdp_agents.decoders.auto.arrays import combine, compact, group_sizes, group_sums
+from bmdp_agents.decoders.auto.arrays import compact, group_sums
 from bmdp_agents.decoders.auto.columns import level_indicators
 from bmdp_agents.decoders.auto.data import Data
-from bmdp_agents.decoders.auto.dependence import control, dependence, entropy
 from bmdp_agents.decoders.auto.fit import Fit
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.markers import MOST_MARKERS, SHOWN, Markers
-from bmdp_agents.decoders.auto.space import SIGNIFICANCE
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import NONE, Array
 
@@ -20,8 +18,6 @@ MOST_COLUMNS = 8_192
 UNDECIDED_SHARE = 0.02  # of the values that are on; with more halfway, the columns are not two-valued
 CLASH = 4.0  # a sighting beside another marker cancels this many that were expected and did not come
 OWNED = 0.6  # a marker's features are on in this share of its rows, and its rows have this share of them
-LEAST_MEMORY = 0.2  # the share of a state's entropy that the one before must explain
-ROWS_TO_JUDGE = 8  # for each state, before that can be told
 THRESHOLDING = 0.05  # the scaled overlap of noisy values, which will now and then cross the threshold
 SEEDS = 2  # from each of three tests
 UNMARKED_SHARE = 0.3  # of the rows; with more, markers are not how the states show
@@ -65,16 +61,8 @@ def _fit(data: Data, markers: Markers, bits: Array, found: Array) -> Fit:
     shares = markers.shares(bits)
     rivals = (np.bincount(found, minlength=shares.shape[1]) > 10) & (markers.joined != states[:, None])
     overlap = float(((shares * rivals).max(1) > shares.max(1) - 0.03).mean())
-    doubt = 1.0 if _are_random(steps, states) else THRESHOLDING * (len(np.unique(data.spread(4))) > 2)
-    return Fit("markers", steps, clusters, states, lambda: markers, True, overlap, doubt)
-
-
-def _are_random(steps: Steps, states: Array) -> bool:
-    """Whether state and action say little of the next state. So it is with a text's phrasings."""
-    if len(states) < ROWS_TO_JUDGE * (states.max() + 1) or control(steps, states) > SIGNIFICANCE:
-        return False
-    foreseen = dependence(steps.following(states), states, 0 * states)
-    return foreseen <= LEAST_MEMORY * len(states) * entropy(states, 0 * states)
+    inexact = THRESHOLDING * (len(np.unique(data.spread(4))) > 2)
+    return Fit("markers", steps, clusters, states, lambda: markers, True, overlap, inexact)
 
 
 def seeds(bits: Array, steps: Steps) -> list[int]:
@@ -122,7 +110,6 @@ def find_markers(threshold: float, bits: Array, steps: Steps, seed: int) -> Mark
         found.append(marker)
         free[rows] = False
         free_totals -= on[rows].sum(0)
-        credits += _foreseen(on, steps, rows, free) * (free_totals / np.maximum(totals, 1)) ** 4
         credits -= CLASH * sightings[rows].sum(0)
         scores = credits + attested * (1 - free.mean())  # the clashes that a nuisance would have had
         best = int(np.where(free_totals > 0, scores, -np.inf).argmax())
@@ -139,14 +126,3 @@ def find_markers(threshold: float, bits: Array, steps: Steps, seed: int) -> Mark
         np.arange(len(found) + 1),
         seed,
     )
-
-
-def _foreseen(on: Array, steps: Steps, rows: Array, free: Array) -> Array | float:
-    """How often each feature followed these rows and one action again, in another episode."""
-    rows = rows[(steps.after[rows] != NONE) & free[steps.after[rows]]]
-    if len(rows) < 2:
-        return 0.0
-    rows = rows[np.unique(combine(steps.episodes[rows], steps.actions[rows]), return_index=True)[1]]
-    actions = compact(steps.actions[rows])
-    counts = group_sums(on[steps.after[rows]], actions)
-    return (2 * np.maximum(counts - 1, 0) * (counts / group_sizes(actions)[:, None]) ** 2).sum(0)

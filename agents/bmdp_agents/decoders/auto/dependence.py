@@ -58,9 +58,3 @@ def clock(steps: Steps, states: Array) -> Array:
         if by_level >= LEVEL_SHARE * dependence(ahead, steps.actions, states):
             return steps.levels
     return np.zeros(len(states), np.int64)
-
-
-def control(steps: Steps, states: Array) -> float:
-    """How much the actions tell of the next state and the reward."""
-    outcomes = combine(steps.following(states), steps.rewards)
-    return dependence(outcomes, steps.actions, combine(states, clock(steps, states)))

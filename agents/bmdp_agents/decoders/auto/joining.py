@@ -1,6 +1,6 @@
-"""Joins clusters into states: a state may have several unrelated looks, and only the dynamics tell.
+"""Joins clusters into states: a state may have several unrelated emission modes, and only the dynamics tell.
 
-Looks of one state turn up after the same steps, and the same steps follow them. Both are weighed as Bayes
+Modes of one state turn up after the same steps, and the same steps follow them. Both are weighed as Bayes
 factors, with what follows a state and an action drawn from a Dirichlet process.
 """
 
@@ -14,15 +14,12 @@ from bmdp_agents.decoders.auto.evidence import arrival_gains, evidence, pooling_
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import NONE, Array
 
-OTHER_LOOKS = np.array([0.01, 0.1, 0.5, 1, 2, 4, 8, 30, 100])  # hypotheses on how many a cluster's state has
-LOOKS_PRIOR = np.log([8, 1, 1, 1, 1, 1, 1, 1, 1])
-ARRIVAL_CONCENTRATIONS = 1.0, 0.05
-PASSES, POLISHES = 4, 12
+OTHER_MODES = np.array([0.01, 0.1, 0.5, 1, 2, 4, 8, 30, 100])  # hypotheses on how many a cluster's state has
+MODES_PRIOR = np.log([8, 1, 1, 1, 1, 1, 1, 1, 1])
+ARRIVAL_CONCENTRATION = 0.3  # between deterministic moves and random ones
+PASSES = 4
 MOST_CLUSTERS = 1_500  # the work grows with the square
 MARGIN = 1.0  # nats; a wrong join costs more than a missed one
-DETERMINISTIC = 0.5  # a concentration below which a move mostly has one outcome
-MANY_STATES = 12  # fewer soon gather the evidence of departures for every pair
-LOOKS_SHARE = 0.9  # states for each cluster; with fewer, the task surely has several looks
 
 
 def join(data: Data, clusters: Array, states: Array) -> Array:
@@ -31,18 +28,16 @@ def join(data: Data, clusters: Array, states: Array) -> Array:
     if not 2 < len(apart) <= min(MOST_CLUSTERS, len(steps.taken) / 2) or "merge" in data.without:
         return apart
     moves = combine(steps.actions, clock(steps, states))
-    choices = [_join(steps, clusters, states, moves, alpha) for alpha in ARRIVAL_CONCENTRATIONS]
+    joined = _join(steps, clusters, states, moves)
     # A single join saves few episodes, and is as often of two states that have yet to differ.
-    if not (choices := [choice for choice in choices if choice.max() < apart.max() - 1]):
+    if joined.max() >= apart.max() - 1:
         return apart
-    joined = max([apart, *choices], key=lambda joined: _fit(steps, clusters, joined, moves))
-    has_looks = MANY_STATES <= joined.max() < LOOKS_SHARE * len(apart)
-    return _polish(steps, clusters, joined, moves) if has_looks else joined
+    return max(apart, joined, key=lambda joined: _fit(steps, clusters, joined, moves))
 
 
-def _join(steps: Steps, clusters: Array, states: Array, moves: Array, alpha: float) -> Array:
+def _join(steps: Steps, clusters: Array, states: Array, moves: Array) -> Array:
     for _ in range(PASSES):
-        blocks = _join_by_arrival(steps.previous(combine(states, moves)), clusters, alpha)
+        blocks = _join_by_arrival(steps.previous(combine(states, moves)), clusters)
         if blocks.max() == clusters.max():
             return blocks
         outcomes = combine(steps.following(blocks[clusters]), steps.rewards)
@@ -55,50 +50,24 @@ def _join(steps: Steps, clusters: Array, states: Array, moves: Array, alpha: flo
 
 def _fit(steps: Steps, clusters: Array, joined: Array, moves: Array) -> float:
     """The log chance of the clusters' sequence, and of joining them in this way."""
-    states, looks = joined[clusters], group_sizes(joined)
+    states, modes = joined[clusters], group_sizes(joined)
     moving = evidence(combine(states, moves), steps.following(states))[0]
     showing = np.log(group_sizes(clusters)[clusters] / group_sizes(states)[states])[
         steps.before != NONE
     ].sum()
-    return moving + showing + special.gammaln(len(looks) + 1) + special.gammaln(looks + 1).sum() / 2
+    return moving + showing + special.gammaln(len(modes) + 1) + special.gammaln(modes + 1).sum() / 2
 
 
-def _join_by_arrival(contexts: Array, clusters: Array, alpha: float) -> Array:
+def _join_by_arrival(contexts: Array, clusters: Array) -> Array:
     """Blocks of clusters that turn up in the same contexts, in the same proportions."""
     blocks = np.arange(clusters.max() + 1)
     while True:
-        one, other, gains = arrival_gains(contexts, blocks[clusters], alpha)
+        one, other, gains = arrival_gains(contexts, blocks[clusters], ARRIVAL_CONCENTRATION)
         size = blocks.max() + 1
         into = _best_pairs(one, other, gains - np.log(size) - MARGIN, size)
         if into.max() == size - 1:
             return blocks
         blocks = into[blocks]
-
-
-def _polish(steps: Steps, clusters: Array, joined: Array, moves: Array) -> Array:
-    """Go on joining pairs of states while that makes the whole sequence likelier.
-
-    Where moves are nearly deterministic, arriving by the same move is proof enough. By chance, it is not.
-    """
-    best = _fit(steps, clusters, joined, moves)
-    for _ in range(POLISHES):
-        states, size = joined[clusters], joined.max() + 1
-        tries, ahead = combine(states, moves), steps.following(states)
-        if (alpha := evidence(tries, ahead)[1]) > DETERMINISTIC:
-            break
-        one, other, gains = arrival_gains(steps.previous(tries), states, alpha)
-        outcomes = combine(ahead, steps.rewards)[steps.taken]
-        labels, made = states[steps.taken], moves[steps.taken]
-        results = combine(made, outcomes)
-        weights = np.zeros(results.max() + 1)
-        weights[results] = alpha * group_sizes(outcomes)[outcomes] / len(outcomes)
-        leaving = pooling_gains(results, labels, weights, size)
-        leaving -= pooling_gains(made, labels, np.full(made.max() + 1, alpha), size)
-        merged = _best_pairs(one, other, gains + leaving[one, other] - np.log(size) - MARGIN, size)[joined]
-        if merged.max() == joined.max() or (fit := _fit(steps, clusters, merged, moves)) <= best:
-            break
-        joined, best = merged, fit
-    return joined
 
 
 def _join_by_departure(clusters: Array, blocks: Array, moves: Array, outcomes: Array) -> Array:
@@ -115,7 +84,7 @@ def _join_by_departure(clusters: Array, blocks: Array, moves: Array, outcomes: A
     tries, results = combine(owners, moves), combine(owners, moves, outcomes)
     weights = np.zeros(results.max() + 1)
     weights[results] = alpha * bases
-    states, looks = np.arange(len(blocks)), None
+    states, modes = np.arange(len(blocks)), None
     while True:
         size, labels = states.max() + 1, states[clusters]
         gains = pooling_gains(results, labels, weights, size)
@@ -124,8 +93,8 @@ def _join_by_departure(clusters: Array, blocks: Array, moves: Array, outcomes: A
         homes[states] = blocks
         one, other = np.nonzero(np.triu(homes == homes[:, None], 1))
         peers = np.bincount(blocks)[homes[one]] - 1
-        looks = _other_looks(gains[one, other], peers) if looks is None else looks
-        odds = special.logit(looks @ _shares(peers))
+        modes = _other_modes(gains[one, other], peers) if modes is None else modes
+        odds = special.logit(modes @ _shares(peers))
         into = _best_pairs(one, other, gains[one, other] + odds - MARGIN, size)
         if into.max() == size - 1:
             return states
@@ -134,14 +103,14 @@ def _join_by_departure(clusters: Array, blocks: Array, moves: Array, outcomes: A
 
 def _shares(peers: Array) -> Array:
     """[hypotheses, pairs] the chance that a pair is one state, if each has so many peers in its block."""
-    return np.minimum(OTHER_LOOKS[:, None] / peers, 0.95)
+    return np.minimum(OTHER_MODES[:, None] / peers, 0.95)
 
 
-def _other_looks(gains: Array, peers: Array) -> Array:
-    """The posterior over `OTHER_LOOKS`, given every pair's log Bayes factor."""
+def _other_modes(gains: Array, peers: Array) -> Array:
+    """The posterior over `OTHER_MODES`, given every pair's log Bayes factor."""
     shares = _shares(peers)
     return special.softmax(
-        np.logaddexp(np.log(shares) + gains, np.log1p(-shares)) @ (1 / np.sqrt(peers)) + LOOKS_PRIOR
+        np.logaddexp(np.log(shares) + gains, np.log1p(-shares)) @ (1 / np.sqrt(peers)) + MODES_PRIOR
     )
 
 

@@ -23,7 +23,7 @@ from bmdp_agents.decoders.auto.model import NearestMean
 from bmdp_agents.decoders.auto.pruning import prune
 from bmdp_agents.decoders.auto.sample import Sample
 from bmdp_agents.decoders.auto.space import LEAST_GAP, LEAST_PERSISTENCE, SIGNIFICANCE, Space
-from bmdp_agents.decoders.auto.splits import split_at_gap, split_by_history
+from bmdp_agents.decoders.auto.splits import split_by_history
 from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
@@ -32,7 +32,6 @@ ACCIDENT_SHARE = 0.1  # of the rows that are alone in a cluster, under very heav
 ROUNDS, WARM_ROUNDS = 8, 3
 
 SPLITS: dict[str, Callable[[Space, Array, Array], Array]] = {
-    "gap": split_at_gap,
     "history": split_by_history,
     "halves": split_in_halves,
 }
@@ -80,7 +79,7 @@ class Rule:
 
 
 RULES = {
-    "distance": Rule(_by_distance, ("gap", "history")),
+    "distance": Rule(_by_distance, ("history",)),
     "dynamics": Rule(_by_dynamics, ("history", "halves")),
     "k-means": Rule(_by_k_means),
 }

@@ -29,7 +29,7 @@ class Schedule:
 
     def searched(self, kept_states: bool, is_confirmed: bool) -> None:
         """Note a search. It `is_confirmed` if two fits found the same, well separated, states."""
-        longer = min(2 * self.pause, LONGEST_PAUSE) if is_confirmed else min(1.2 * self.pause, DOUBTFUL_PAUSE)
+        longer = min(3 * self.pause, LONGEST_PAUSE) if is_confirmed else min(1.2 * self.pause, DOUBTFUL_PAUSE)
         self.rows_at_search, self.pause = self.rows_seen, longer if kept_states else SHORTEST_PAUSE
 
     def warning_is_due(self, is_failing: bool, is_final: bool = False) -> bool:

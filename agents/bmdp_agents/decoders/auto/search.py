@@ -24,18 +24,8 @@ SAME = 0.97  # two fits that put this share of the rows together have found the 
 Start = Callable[[Sample], Iterator[Fit]]
 
 
-def _from(guess: Callable[[Sample], Array], *rules: str) -> Start:
-    """Refines a first guess by each rule in turn. Every stage competes."""
-
-    def start(sample: Sample) -> Iterator[Fit]:
-        clusters, states = guess(sample), None
-        for rule in rules:
-            yield (fit := refine(sample, rule, clusters, states))
-            clusters, states = fit.clusters, fit.states
-            if not states.any():
-                break
-
-    return start
+def _from(guess: Callable[[Sample], Array], rule: str) -> Start:
+    return lambda sample: iter([refine(sample, rule, guess(sample))])
 
 
 def _from_leader(sample: Sample) -> Iterator[Fit]:
@@ -50,7 +40,7 @@ STARTS: dict[str, Start] = {
     "neighbours": _from(starts.near_rows, "distance"),
     "fast neighbours": _from(starts.near_in_fast_directions, "distance"),
     "first rows": _from(starts.first_rows, "distance"),
-    "one cluster": _from(starts.one_cluster, "dynamics", "distance"),
+    "one cluster": _from(starts.one_cluster, "dynamics"),
     "leader": _from_leader,
     "ward": _from(lambda sample: starts.ward_clusters(viewing.plain_sample(sample.data)), "dynamics"),
     "k-means": _from(starts.ward_clusters, "k-means"),

@@ -9,20 +9,18 @@ from scipy import special
 from bmdp_agents.decoders.auto.arrays import (
     combine,
     compact,
-    group_argmax,
     group_means,
     group_sizes,
     group_sums,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.space import LEAST_GAP, SIGNIFICANCE, Space
+from bmdp_agents.decoders.auto.space import SIGNIFICANCE, Space
 from bmdp_agents.protocols import NONE, Array
 
 LEAST_EPISODES = 5  # fewer cannot agree beyond chance
 MOST_EPISODES = 100  # of a group, for its test
 MOST_TESTS = 24  # in a round, beyond two for each cluster
 SAME_DIRECTION = 0.5  # cosine
-PURSUIT_STEPS = 4
 
 
 class Lead(NamedTuple):
@@ -105,47 +103,3 @@ def split_by_history(space: Space, clusters: Array, states: Array) -> Array:
         won = odds > best[rows]
         split[rows[won]], best[rows[won]] = split.max() + 1, odds[won]
     return compact(split)
-
-
-def split_at_gap(space: Space, clusters: Array, states: Array) -> Array:
-    """Part a cluster that has a gap along a direction in which the others do not spread.
-
-    A nuisance is variation that every state has. This is not, so it is a state or one of its looks.
-    """
-    sizes, everyone = group_sizes(clusters), np.arange(len(clusters))
-    if len(clusters) - sizes.max() < 2 * LEAST_EPISODES:
-        return clusters
-    residuals = space.rows - group_means(space.rows, clusters)[clusters]
-    energies = squared_norms(residuals)
-    weights = (everyone == group_argmax(energies, clusters)[clusters]).astype(np.float32)
-    for _ in range(PURSUIT_STEPS):  # from the farthest row, towards the rows that lie the same way
-        directions = group_sums(residuals, clusters, weights)
-        lengths = np.sqrt(squared_norms(directions)) + 1e-9
-        along = np.einsum("ij,ij->i", residuals, directions[clusters])
-        along = (along - weights * energies) / lengths[clusters]  # no row vouches for itself
-        weights = np.maximum(along / (along[group_argmax(along, clusters)][clusters] + 1e-9), 0) ** 2
-    directions /= lengths[:, None]
-    across = directions @ residuals.T
-    inside = np.bincount(clusters, across[clusters, everyone] ** 2)
-    elsewhere = (squared_norms(across) - inside) / np.maximum(len(clusters) - sizes, 1)
-    farthest = along[group_argmax(along, clusters)]
-    split = clusters.copy()
-    for cluster in np.flatnonzero((sizes >= 4) & (farthest**2 > LEAST_GAP * elsewhere / 2)):
-        members = clusters == cluster
-        cut, gap, spread = _best_cut(np.sort(along[members]))
-        beyond = members & (along > cut)
-        share, share_elsewhere = beyond.sum() / sizes[cluster], (across[cluster, ~members] > cut).mean()
-        if gap**2 > 2 * LEAST_GAP * max(spread, elsewhere[cluster]) and share_elsewhere < share / 10:
-            split[beyond] = split.max() + 1
-    return split
-
-
-def _best_cut(values: Array) -> tuple[float, float, float]:
-    """For sorted values: the best threshold between two bunches, their gap, and their variance."""
-    n, centred = len(values), values - values.mean(dtype=float)
-    below = np.arange(1, n)
-    gaps = -np.cumsum(centred[:-1]) * n / (below * below[::-1])
-    spreads = np.maximum(centred @ centred - gaps**2 * below * below[::-1] / n, 1e-9) / (n - 2)
-    entropies = below * np.log(n / below)
-    best = (np.log(spreads) * n / 2 + entropies + entropies[::-1]).argmin()
-    return float(values[best] + values[best + 1]) / 2, float(gaps[best]), float(spreads[best])
