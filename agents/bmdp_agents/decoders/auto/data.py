@@ -11,6 +11,8 @@ from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, fingerprints
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import NONE, Array, Experience
 
+HISTORY_EVIDENCE = 7.0  # nats: one false alarm in twenty, among some fifty questions
+
 
 class Data:
     """At most `size` rows of the experience. `without` names the parts of the method to leave out.
@@ -48,6 +50,11 @@ class Data:
         return function(
             observations if len(rows) == len(observations) else observations[rows], self.steps.levels
         )
+
+    def memory_needs(self, finer: Array, states: Array, rows: Array | None = None) -> bool:
+        """Whether finer states of the sample, or of these rows, matter in a way that no one step shows."""
+        weigh, rows = self.experience.history_evidence, self.steps.rows if rows is None else rows
+        return bool(weigh and finer.max() < len(finer) / 2 and weigh(rows, states, finer) > HISTORY_EVIDENCE)
 
     def spread(self, n: int) -> Array:
         """At most n observations, from all over the sample."""

@@ -29,6 +29,7 @@ PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "direc
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
 MOST_TABLE_ROWS = 10_000  # a table keeps its states without a sample
+RECURRING = 0.8  # states for each observation seen; with fewer, they recur
 SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
 
 
@@ -106,13 +107,23 @@ class AutoDecoder:
         schedule.rows_seen = max(schedule.rows_seen, len(experience.levels))
         data = Data(experience, self._sample_size(experience), rng, self.without, schedule.rows_seen)
         fit = held = resume(data, self.model)
-        if fit is None or schedule.search_is_due(holds_up(fit, data)):
+        if fit is None or (schedule.search_is_due(holds_up(fit, data)) and self._can_judge(experience)):
             fit, is_confirmed = search(data, held, self.pool_levels)
             schedule.searched(bool(held and are_alike(fit, held)), is_confirmed)
+        if experience.history_splits and self.model:  # a solved task's steps no longer show why a cue matters
+            labels = fit.model.predict(experience.observations, experience.levels)
+            if data.memory_needs(experience.labels, labels, np.arange(len(labels))):
+                self.doubt = experience.history_doubt
+                return
         self.model, failure = fit.model, failed_check(fit, data)
         self.doubt = failure or (None if evidence(fit) >= ENOUGH_CONTROL else TOO_FEW_STEPS)
         if schedule.warning_is_due(failure is not None, is_final=failure == FULL):
             warnings.warn(f"The decoder found no clean blocks: {failure}", NoCleanBlocksWarning, stacklevel=3)
+
+    def _can_judge(self, experience: Experience) -> bool:
+        """False once the states recur but the log keeps too few observations to show that they do."""
+        n_states, n_seen = len(self.model.joined), self._schedule.rows_seen
+        return not len(experience.levels) < min(2 * n_states, n_seen) or n_states > RECURRING * n_seen
 
     def _sample_size(self, experience: Experience) -> int:
         n_cells = int(combine(experience.levels, experience.labels).max()) + 1

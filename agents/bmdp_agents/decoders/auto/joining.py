@@ -30,9 +30,11 @@ def join(data: Data, clusters: Array, states: Array) -> Array:
     moves = combine(steps.actions, clock(steps, states))
     joined = _join(steps, clusters, states, moves)
     # A single join saves few episodes, and is as often of two states that have yet to differ.
-    if joined.max() >= apart.max() - 1:
+    if joined.max() >= apart.max() - 1 or _fit(steps, clusters, joined, moves) <= _fit(
+        steps, clusters, apart, moves
+    ):
         return apart
-    return max(apart, joined, key=lambda joined: _fit(steps, clusters, joined, moves))
+    return apart if data.memory_needs(clusters, joined[clusters]) else joined
 
 
 def _join(steps: Steps, clusters: Array, states: Array, moves: Array) -> Array:

@@ -101,11 +101,18 @@ def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
     fits = [held] if held else []
     for entries in (VIEWS, FURTHER_VIEWS):
         fits += [fit for name, entry in entries.items() if name not in data.without for fit in entry(data)]
-        data.memo["leader"] = best = winner(fits)
+        data.memo["leader"] = best = _for_memory(data, winner(fits), fits)
         is_confirmed = sum(are_alike(fit, best) for fit in fits) > 1 and best.is_firm
         if data.n_episodes < LEAST_EPISODES or (is_confirmed and holds_up(best, data)):
             break
     return best, is_confirmed
+
+
+def _for_memory(data: Data, best: Fit, fits: list[Fit]) -> Fit:
+    """The best fit, unless memory needs what the finest firm one tells apart."""
+    firm = [fit for fit in fits if fit.is_firm and best.states.max() < fit.states.max() < len(fit.states) / 2]
+    finest = max(firm, key=lambda fit: fit.states.max(), default=None)
+    return finest if finest and data.memory_needs(finest.states, best.states) else best
 
 
 def are_alike(fit: Fit, other: Fit) -> bool:
