@@ -132,8 +132,11 @@ class StateTracker:
         recording.memory = memory, recording.steps, registers, state
         return state
 
-    def add(self, trajectory: Trajectory, recording: Recording | None = None) -> bool:
-        """Log a trajectory, taken from `recording`. Returns whether earlier steps now have other states."""
+    def add(self, trajectory: Trajectory, recording: Recording | None = None, more: bool = False) -> bool:
+        """Log a trajectory, taken from `recording`. Returns whether earlier steps now have other states.
+
+        With `more` to come at once, a refit that is due waits for the last of them.
+        """
         trajectory, log, before = self._encoded(trajectory), self.log, self.memory
         relabelled = False
         if not log.has_room(len(trajectory.observations)) and log.n_steps:
@@ -151,7 +154,8 @@ class StateTracker:
             trajectory.masks,
             trajectory.start,
         )
-        if log.n_steps >= (1 + self._gap) * self._fitted_steps or getattr(self.decoder, "surprised", False):
+        due = log.n_steps >= (1 + self._gap) * self._fitted_steps or getattr(self.decoder, "surprised", False)
+        if due and not more:
             relabelled = self._refit() or relabelled
         self._refit_memory(relabelled)
         # An episode that began before the horizon was known can only be taught by a replay.
