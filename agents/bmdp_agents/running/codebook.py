@@ -1,7 +1,7 @@
 """The labels that the decoding wrappers show, and how often each state has come up."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -72,11 +72,11 @@ class Codebook:
             self._number(cell)
         return self.labels.get(cell, self.spare)
 
-    def learn(self, played: Iterable[tuple[Trajectory, Recording, Sequence[int]]]) -> None:
+    def learn(self, played: Sequence[tuple[Trajectory, Recording, Sequence[int]]]) -> None:
         """Teach the decoder some trajectories, each with its recording and the labels shown along it."""
         relabelled = False
-        for trajectory, recording, shown in played:
-            relabelled |= self.tracker.add(trajectory, recording)
+        for count, (trajectory, recording, shown) in enumerate(played, 1):
+            relabelled |= self.tracker.add(trajectory, recording, more=count < len(played))
             self.shown.grow(len(shown))[:] = shown
         if relabelled:
             self._follow_the_log()
