@@ -1,4 +1,4 @@
-"""Speed, memory and start-up: `python -m docs.measure.speed [throughput] [long-run] [start-up]`."""
+"""Speed, memory and start-up: `python -m docs.measure.speed [throughput] [overhead] [long-run] [start-up]`."""
 
 import argparse
 import json
@@ -15,6 +15,7 @@ import gymnasium as gym
 from threadpoolctl import threadpool_limits
 
 from bmdp_agents.agent import DecodingAgent
+from bmdp_agents.benchmark import Task, run_one
 from bmdp_agents.benchmark.report.markup import markdown
 from bmdp_agents.benchmark.run import memory
 
@@ -33,6 +34,24 @@ def throughput(steps: int = 100_000) -> Figures:
     ours = rate(lambda env: DecodingAgent(env, seed=0))
     ppo = rate(lambda env: sb3.PPO("MlpPolicy", env, seed=0, device="cpu"))
     return {"DecodingAgent, steps a CPU second": ours, "PPO, steps a CPU second": ppo, "ratio": ours / ppo}
+
+
+def overhead() -> Figures:
+    """CPU time over the skyline's: the median over five instances."""
+    figures: Figures = {}
+    for name, task, episodes, until_solved in (
+        ("the lock's first 60 episodes at H=20", Task("BMDP-Lock-v0", horizon=20, checkpoints=1), 60, False),
+        ("solving the diabolical lock at H=100", Task("BMDP-DiabolicalLock-v0", horizon=100), 3_000, True),
+    ):
+        ours, theirs = (
+            median(
+                run_one(task, agent, seed=seed, episodes=episodes, stop_when_solved=until_solved).cpu_seconds
+                for seed in range(5)
+            )
+            for agent in ("decoding", "latent")
+        )
+        figures |= {f"{name}, CPU seconds": ours, f"{name}, over the skyline's": ours / theirs}
+    return figures
 
 
 def long_run(episodes: int = 2_000) -> Figures:
@@ -79,7 +98,7 @@ def _wall_seconds(command: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m docs.measure.speed", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="what to measure (default: all three)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="what to measure (default: all)")
     parser.add_argument("--steps", type=int, default=100_000, help="of throughput (default: %(default)s)")
     parser.add_argument(
         "--episodes", type=int, default=2_000, help="of the shorter run (default: %(default)s)"
@@ -88,6 +107,7 @@ def main() -> None:
     args = parser.parse_args()
     measures: dict[str, Callable[[], Figures]] = {
         "throughput": lambda: throughput(args.steps),
+        "overhead": overhead,
         "long-run": lambda: long_run(args.episodes),
         "start-up": start_up,
     }

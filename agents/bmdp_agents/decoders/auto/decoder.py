@@ -25,7 +25,7 @@ from bmdp_agents.decoders.auto.table import Table
 from bmdp_agents.protocols import Array, Experience
 from bmdp_agents.schema import saved
 
-PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "directions", "boundaries", "codes")
+PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "directions", "boundaries")
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
 MOST_TABLE_ROWS = 10_000  # a table keeps its states without a sample

@@ -11,7 +11,7 @@ import numpy as np
 from bmdp_agents.decoders.auto.arrays import group_means, group_sizes, squared_distances
 from bmdp_agents.decoders.auto.colours import conserved_colours
 from bmdp_agents.decoders.auto.data import Data
-from bmdp_agents.decoders.auto.pictures import Picture
+from bmdp_agents.decoders.auto.pictures import MOST_FEATURES, Picture
 from bmdp_agents.decoders.auto.sample import Sample
 from bmdp_agents.decoders.auto.starts import one_cluster, ward_clusters
 from bmdp_agents.decoders.auto.views import View, plain_view
@@ -27,7 +27,8 @@ CHEAP_SUBSPACES = 12  # a mixture of more takes seconds to refit
 
 def plain_sample(data: Data) -> Sample:
     if "plain" not in data.memo:
-        picture = None if data.experience.shape is None else Picture(data.experience.shape)
+        shape = data.experience.shape
+        picture = Picture(shape) if shape and np.prod(shape) > MOST_FEATURES else None
         data.memo["plain"] = Sample("plain", data, *plain_view(data, picture))
     return data.memo["plain"]
 
@@ -51,7 +52,7 @@ def fast_columns(data: Data, held: View | None = None, labels: Array | None = No
     unexplained = (rows - group_means(rows, labels)[labels]).var(0) > variances / 2
     kept = ~((changes < variances) & unexplained)  # that is, a correlation over 1/2 between steps
     if 0 < kept.mean() <= MOST_KEPT:
-        view = sample.view.keeping(kept).with_codes(rows[:, kept], data)
+        view = sample.view.keeping(kept).with_codes(rows[:, kept])
         yield Sample("fast columns", data, view, None if view.codes else rows[:, kept])
 
 

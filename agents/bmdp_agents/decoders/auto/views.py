@@ -61,12 +61,9 @@ class View:
                 return row
         return self(observation[None])[0]
 
-    def with_codes(self, rows: Array, data: Data) -> "View":
-        return (
-            self
-            if self.picture or "codes" in data.without
-            else replace(self, codes=_codes(rows[:: 1 + len(rows) // 500]))
-        )
+    def with_codes(self, rows: Array) -> "View":
+        """With indicators for the few-valued columns of these features. Sums of pixels are no names."""
+        return self if self.picture else replace(self, codes=_codes(rows[:: 1 + len(rows) // 500]))
 
     def keeping(self, places: Array) -> "View":
         return replace(self, columns=self.columns[places], centre=self.centre[places], codes=None)
@@ -98,7 +95,7 @@ def plain_view(data: Data, picture: Picture | None) -> tuple[View, Array]:
     view = replace(view, reach=float(WILD * radius) or np.inf)
     if len(columns) > 2 * MOST_FEATURES:
         view = view.keeping(_widest_columns(view.features(read)))
-    view = view.with_codes(rows := view.features(read), data)
+    view = view.with_codes(rows := view.features(read))
     return view, view.features(read) if view.codes else rows
 
 
