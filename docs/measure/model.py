@@ -13,7 +13,7 @@ from bmdp_gym.sampling import sample_observations
 from docs.measure import print_head, print_row, print_tables
 from tests.agents.model.worlds import Largest, reaches
 
-SEEDS = range(10)
+SEEDS = range(5)
 EPISODES = 50, 1_000  # played for each goal; the larger number only where the smaller falls short
 REACHED = 0.9  # of the best policy's chance
 
@@ -59,7 +59,7 @@ def goals_reached(agent: DecodingAgent, env: gym.Env, goals: Any, levels: Any, s
 
 
 def maze_goals() -> None:
-    print_head("seed", "episodes to cover, on true states", "goals reached from pixels, after twice as many")
+    print_head("seed", "episodes to cover, on true states", "reachable cells", "cells reached from pixels")
     for seed in SEEDS:
         plain = Cover(gym.make("BMDP-Maze-v0", instance=seed, emission="latent"))
         skyline = DecodingAgent(plain, Largest(), reward_free=True, seed=seed)
@@ -69,7 +69,7 @@ def maze_goals() -> None:
         agent = DecodingAgent(env, reward_free=True, seed=seed).learn(episodes=2 * skyline.num_episodes)
         cells = np.flatnonzero(reachable_states(env.unwrapped.mdp).any(axis=0))
         reached = goals_reached(agent, env, cells, 0, seed)
-        print_row(seed, skyline.num_episodes, f"{reached} of {len(cells)}")
+        print_row(seed, skyline.num_episodes, len(cells), reached)
 
 
 def pictures() -> None:

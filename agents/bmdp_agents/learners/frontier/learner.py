@@ -46,6 +46,8 @@ class FrontierLearner:
 
     grows = True  # it takes states beyond spec.n_states, and skips steps with the state NONE
     takes_masks = True
+    _plan: CachedPlan | None  # the one in use; None: choose at the next step
+    _compared_at: int  # the steps at which levels were last compared
 
     def __init__(self, spec: TabularSpec, rng: np.random.Generator, *, reward_free: bool = False) -> None:
         if spec.horizon is None and not 0 < spec.discount < 1:
@@ -111,7 +113,7 @@ class FrontierLearner:
     def _drop_plans(self) -> None:
         self._agreement, self._compared_at = compare_levels(self.counts), self.steps
         self._novelty = 1.0  # that the latest exploration plan expects to reach
-        self._plan: CachedPlan | None = None  # the one in use; None: choose at the next step
+        self._plan = None
         self._exploration: CachedPlan | None = None
         self._exploitation: CachedPlan | None = None
         self._values: Array | None = None  # by state, where exploitation's value iteration resumes
