@@ -1,4 +1,3 @@
-import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -108,10 +107,14 @@ def test_bad_goals_say_what_is_wrong():
             agent.plan(**arguments)
 
 
-def test_a_plan_on_doubtful_states_warns():
-    data = collect(gym.make("CartPole-v1"), episodes=10, seed=0)
-    with pytest.warns(NoCleanBlocksWarning, match="The plan rests on"):
-        assert DecodingAgent.from_data(data, seed=0).model().doubt
+def test_a_plan_on_doubtful_states_warns_unless_it_is_too_early_to_tell(recwarn):
+    data, decoder = collect(grid(), episodes=10, seed=0), Largest()
+    decoder.doubt, decoder.undecided = "the labels ignore the actions", True
+    assert DecodingAgent.from_data(data, decoder=decoder).model().doubt is None
+    assert not recwarn
+    decoder.undecided = False
+    with pytest.warns(NoCleanBlocksWarning, match="The plan rests on.*ignore the actions"):
+        assert DecodingAgent.from_data(data, decoder=decoder).model().doubt == decoder.doubt
 
 
 @pytest.mark.parametrize(
