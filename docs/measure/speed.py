@@ -1,4 +1,4 @@
-"""Speed, memory and start-up: `python -m docs.measure.speed [throughput] [overhead] [long-run] [start-up]`."""
+"""Speed and memory: `python -m docs.measure.speed [throughput] [overhead] [long-run] [start-up]`."""
 
 import argparse
 import json

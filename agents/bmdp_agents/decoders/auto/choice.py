@@ -53,9 +53,9 @@ def score(fit: Fit) -> float:
     sizes, steps = group_sizes(fit.states), fit.steps
     shares = sizes / sizes.sum()
     entropy, repeated = -shares @ np.log(shares), shares[sizes > 1].sum()
-    vouched = SEPARATION * (LEAST_SEPARATION + fit.by_distance * (1 - fit.scaled_overlap)) * repeated
+    firmness = fit.by_distance * (1 - fit.scaled_overlap)
     if not (told := fit.predictions):
-        return fit.is_firm * repeated * np.log(len(sizes))
+        return firmness * repeated * np.log(len(sizes))
     # Labels that turn up by chance must each be learned apart, whether after a step or at the start.
     starts = group_sizes(fit.states[steps.is_start])
     repeats = told.repeatability.sum() + starts @ (starts - 1) / max(starts.sum() - 1, 1)
@@ -64,7 +64,7 @@ def score(fit: Fit) -> float:
     return (
         FORESIGHT * told.foresight
         + CONTROL * control
-        + vouched * entropy
+        + SEPARATION * (LEAST_SEPARATION + firmness) * repeated * entropy
         - NUISANCE * told.nuisance
         - SIZE * size
     )

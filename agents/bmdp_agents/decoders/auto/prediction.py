@@ -57,14 +57,18 @@ class Predictions:
 
     @cached_property
     def control(self) -> float:
-        """Over all steps, what the labels before and after and the reward tell of the action.
+        """Over all steps, what the labels before and after tell of the action, and the first of the reward.
 
-        Where labels are many, that shows sooner in whether the commonest one follows.
+        Where labels are many, the action shows sooner in whether the commonest one follows.
         """
-        coarse = self._forecast(combine(1 * (self.ahead == np.bincount(self.ahead).argmax()), self.rewards))
-        return max(
+        coarse = self._forecast(1 * (self.ahead == np.bincount(self.ahead).argmax()))
+        told = max(
             self._telling(each.informed) - self._telling(each.baseline) for each in (self._fine, coarse)
         )
+        if np.ptp(self.rewards):
+            paying = self._forecast(compact(self.rewards))
+            told += float(np.log(paying.informed[self._taken] / paying.baseline[self._taken]).sum())
+        return told
 
     @cached_property
     def repeatability(self) -> Array:

@@ -63,7 +63,7 @@ class Clustered:
                         yield from (replace(fit, name=f"{fit.name}, {name}") for fit in STARTS[name](sample))
             return
         clusters = data.mapped_with_levels(held.clusters)
-        labels = held.joined[clusters] if held.origin == "fast columns" else clusters
+        labels = held.joined[clusters] if held.origin.endswith("columns") else clusters
         sample = next(self.view(data, held.view, labels), None) or viewing.plain_sample(data)
         if held.rule == "radius":
             yield from fit_radii(sample, held)
@@ -77,6 +77,7 @@ VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
     "colours": Clustered(viewing.colours, ("radius",)),
     "plain": Clustered(viewing.plain, ("neighbours", "fast neighbours", "first rows")),
     "fast columns": Clustered(viewing.fast_columns, ("neighbours",)),
+    "slow columns": Clustered(viewing.slow_columns, ("neighbours",)),
     "steadied": Clustered(viewing.steadied, ("neighbours",)),
 }
 # For rows that form no separate Gaussians. These cost more, so they join once the rest have fallen short.

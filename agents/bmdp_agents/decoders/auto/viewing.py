@@ -13,7 +13,7 @@ from bmdp_agents.decoders.auto.colours import conserved_colours
 from bmdp_agents.decoders.auto.data import Data
 from bmdp_agents.decoders.auto.pictures import MOST_FEATURES, Picture
 from bmdp_agents.decoders.auto.sample import Sample
-from bmdp_agents.decoders.auto.starts import one_cluster, ward_clusters
+from bmdp_agents.decoders.auto.starts import ward_clusters
 from bmdp_agents.decoders.auto.views import View, plain_view
 from bmdp_agents.decoders.mixtures import choose_family, fit_mixture
 from bmdp_agents.protocols import Array
@@ -38,22 +38,36 @@ def plain(data: Data, held: View | None = None, labels: Array | None = None) -> 
 
 
 def fast_columns(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
-    """Without the columns of high autocorrelation that the labels do not explain, if there are many such.
+    """Without the columns of high autocorrelation that the labels do not explain.
 
     A slow nuisance takes many episodes to show all its directions, but only a few to show its columns.
     """
-    sample, steps = plain_sample(data), data.steps
-    rows, labels = (
-        sample.rows[:, : len(sample.view.columns)],
-        one_cluster(sample) if labels is None else labels,
-    )
-    variances = rows.var(0)
+    return _some_columns("fast columns", data, ~_are_slow(data) | _are_explained(data, labels))
+
+
+def slow_columns(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """Without the columns of low autocorrelation that the labels do not explain. Noise may be loud."""
+    return _some_columns("slow columns", data, _are_slow(data) | _are_explained(data, labels))
+
+
+def _are_slow(data: Data) -> Array:
+    """Whether each column's correlation between steps is over 1/2."""
+    rows, steps = plain_sample(data).rows, data.steps
     changes = ((rows[steps.taken] - rows[steps.after[steps.taken]]) ** 2).sum(0) / max(len(steps.taken), 1)
-    unexplained = (rows - group_means(rows, labels)[labels]).var(0) > variances / 2
-    kept = ~((changes < variances) & unexplained)  # that is, a correlation over 1/2 between steps
-    if 0 < kept.mean() <= MOST_KEPT:
-        view = sample.view.keeping(kept).with_codes(rows[:, kept])
-        yield Sample("fast columns", data, view, None if view.codes else rows[:, kept])
+    return changes < rows.var(0)
+
+
+def _are_explained(data: Data, labels: Array | None) -> Array | bool:
+    rows = plain_sample(data).rows
+    return labels is not None and (rows - group_means(rows, labels)[labels]).var(0) <= rows.var(0) / 2
+
+
+def _some_columns(name: str, data: Data, kept: Array) -> Iterator[Sample]:
+    sample = plain_sample(data)
+    kept = np.flatnonzero(kept[: len(sample.view.columns)])
+    if 0 < len(kept) <= MOST_KEPT * len(sample.view.columns):
+        view = sample.view.keeping(kept).with_codes(rows := sample.rows[:, kept])
+        yield Sample(name, data, view, None if view.codes else rows)
 
 
 def kernel(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:

@@ -125,3 +125,11 @@ def test_a_few_markers_do_not_stand_in_for_a_picture_of_two_things(noise, rng):
     frames = (frames + rng.normal(0, noise, frames.shape)).clip(0, 255).astype(np.uint8)
     labels = fitted_to(experience_of(frames, actions, (24, 24, 3)))[1]
     assert adjusted_rand_score(states.ravel(), labels) > 0.99
+
+
+def test_a_slow_state_is_found_among_fresh_coins(rng):
+    actions, needs = rng.integers(2, size=(150, 12)), rng.integers(2, size=(150, 1))
+    has, last_step = actions[:, :1] * (np.arange(12) > 0), np.arange(12) == 10
+    rows = np.dstack([needs + 0 * has, has, rng.integers(2, size=(150, 12, 50))]).astype(np.float32)
+    labels = fitted_to(experience_of(rows, actions, rewards=1.0 * last_step * (has == needs)))[1]
+    assert adjusted_rand_score((2 * needs + has).ravel(), labels) == 1
