@@ -52,7 +52,7 @@ def score(fit: Fit) -> float:
     """High for labels that predict other episodes' steps and, until those can tell, that lie well apart."""
     sizes, steps = group_sizes(fit.states), fit.steps
     shares = sizes / sizes.sum()
-    entropy, repeated = -shares @ np.log(shares), shares[sizes > 1].sum()
+    information, repeated = -shares @ np.log(shares), shares[sizes > 1].sum()
     firmness = fit.by_distance * (1 - fit.scaled_overlap)
     if not (told := fit.predictions):
         return firmness * repeated * np.log(len(sizes))
@@ -64,7 +64,7 @@ def score(fit: Fit) -> float:
     return (
         FORESIGHT * told.foresight
         + CONTROL * control
-        + SEPARATION * (LEAST_SEPARATION + firmness) * repeated * entropy
+        + SEPARATION * (LEAST_SEPARATION + firmness) * repeated * information
         - NUISANCE * told.nuisance
         - SIZE * size
     )

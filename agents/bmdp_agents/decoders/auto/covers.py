@@ -93,7 +93,7 @@ def find_markers(threshold: float, bits: Array, steps: Steps, seed: int) -> Mark
     """From one feature, keep adding the best attested of those that are seldom on beside any so far."""
     columns = np.flatnonzero(bits.any(0) & ~bits.all(0) | (np.arange(bits.shape[1]) == seed))
     on = bits[:, columns].astype(np.float32)
-    # Sightings within one episode are worth less, since a nuisance lingers.
+    # Sightings within one episode are worth less, since a nuisance persists.
     sightings = on / np.sqrt(np.maximum(group_sums(on, steps.episodes), 1))[steps.episodes]
     attested, totals = sightings.sum(0), on.sum(0)
     scores, credits = attested, np.zeros(len(columns))

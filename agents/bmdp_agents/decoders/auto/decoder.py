@@ -28,9 +28,9 @@ from bmdp_agents.schema import saved
 PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "directions", "boundaries")
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
+SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
 MOST_TABLE_ROWS = 10_000  # a table keeps its states without a sample
 RECURRING = 0.8  # states for each observation seen; with fewer, they recur
-SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
 
 
 @saved("auto-decoder", "without pool_levels model doubt", resume="surprised _schedule")
@@ -106,6 +106,13 @@ class AutoDecoder:
         schedule, self.surprised = self._schedule, False
         schedule.rows_seen = max(schedule.rows_seen, len(experience.levels))
         data = Data(experience, self._sample_size(experience), rng, self.without, schedule.rows_seen)
+        try:
+            self._refit(data)
+        finally:
+            data.memo.clear()  # its fits refer back to it, so large arrays would wait for the collector
+
+    def _refit(self, data: Data) -> None:
+        schedule, experience = self._schedule, data.experience
         fit = held = resume(data, self.model)
         if fit is None or (schedule.search_is_due(holds_up(fit, data)) and self._can_judge(experience)):
             fit, is_confirmed = search(data, held, self.pool_levels)
@@ -118,12 +125,12 @@ class AutoDecoder:
         self.model, failure = fit.model, failed_check(fit, data)
         self.doubt = failure or (None if evidence(fit) >= ENOUGH_CONTROL else TOO_FEW_STEPS)
         if schedule.warning_is_due(failure is not None, is_final=failure == FULL):
-            warnings.warn(f"The decoder found no clean blocks: {failure}", NoCleanBlocksWarning, stacklevel=3)
+            warnings.warn(f"The decoder found no clean blocks: {failure}", NoCleanBlocksWarning, stacklevel=4)
 
     def _can_judge(self, experience: Experience) -> bool:
         """False once the states recur but the log keeps too few observations to show that they do."""
         n_states, n_seen = len(self.model.joined), self._schedule.rows_seen
-        return not len(experience.levels) < min(2 * n_states, n_seen) or n_states > RECURRING * n_seen
+        return len(experience.levels) >= min(2 * n_states, n_seen) or n_states > RECURRING * n_seen
 
     def _sample_size(self, experience: Experience) -> int:
         n_cells = int(combine(experience.levels, experience.labels).max()) + 1

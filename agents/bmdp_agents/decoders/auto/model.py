@@ -7,9 +7,9 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, group_means, squared_norms
 from bmdp_agents.decoders.auto.clusters import are_outliers, leaders, penalties
+from bmdp_agents.decoders.auto.features import View
 from bmdp_agents.decoders.auto.fit import MOST_STATES
 from bmdp_agents.decoders.auto.noise import Whitener
-from bmdp_agents.decoders.auto.views import View
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 

@@ -81,7 +81,7 @@ class Picture:
                 backdrop = Backdrop(np.median(plain.moved(frames, shifts), axis=0).astype(frames.dtype))
             if (mismatch := np.median(backdrop.mismatches(frames).min(1))) < least:
                 best, least = backdrop, mismatch
-        return best and replace(self, backdrop=best)
+        return replace(self, backdrop=best) if best else None
 
 
 @saved("backdrop")

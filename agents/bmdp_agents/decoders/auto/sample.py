@@ -6,8 +6,8 @@ import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import compact, group_means
 from bmdp_agents.decoders.auto.data import Data
+from bmdp_agents.decoders.auto.features import View
 from bmdp_agents.decoders.auto.noise import LEAST_VARIANCE
-from bmdp_agents.decoders.auto.views import View
 from bmdp_agents.experience.subsets import ranks_within
 from bmdp_agents.protocols import NONE, Array
 
@@ -22,10 +22,6 @@ class Sample:
         self.steps, self.originals = data.steps, data.originals
         self.is_original = self.originals == np.arange(len(self.originals))
         self.rows = data.mapped(view) if rows is None else rows
-
-    @property
-    def shows_level(self) -> bool:
-        return self.data.shows_level
 
     @cached_property
     def floors(self) -> Array:

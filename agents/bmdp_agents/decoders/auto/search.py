@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from bmdp_agents.decoders.auto import starts, viewing
+from bmdp_agents.decoders.auto import starts, views
 from bmdp_agents.decoders.auto.arrays import agreement
 from bmdp_agents.decoders.auto.checks import SOME_CONTROL, evidence, failed_check
 from bmdp_agents.decoders.auto.choice import winner
@@ -42,7 +42,7 @@ STARTS: dict[str, Start] = {
     "first rows": _from(starts.first_rows, "distance"),
     "one cluster": _from(starts.one_cluster, "dynamics"),
     "leader": _from_leader,
-    "ward": _from(lambda sample: starts.ward_clusters(viewing.plain_sample(sample.data)), "dynamics"),
+    "ward": _from(lambda sample: starts.ward_clusters(views.plain_sample(sample.data)), "dynamics"),
     "k-means": _from(starts.ward_clusters, "k-means"),
     "radius": fit_radii,
 }
@@ -64,7 +64,7 @@ class Clustered:
             return
         clusters = data.mapped_with_levels(held.clusters)
         labels = held.joined[clusters] if held.origin.endswith("columns") else clusters
-        sample = next(self.view(data, held.view, labels), None) or viewing.plain_sample(data)
+        sample = next(self.view(data, held.view, labels), None) or views.plain_sample(data)
         if held.rule == "radius":
             yield from fit_radii(sample, held)
         else:
@@ -74,17 +74,17 @@ class Clustered:
 VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
     "exact": fit_table,
     "markers": fit_covers,
-    "colours": Clustered(viewing.colours, ("radius",)),
-    "plain": Clustered(viewing.plain, ("neighbours", "fast neighbours", "first rows")),
-    "fast columns": Clustered(viewing.fast_columns, ("neighbours",)),
-    "slow columns": Clustered(viewing.slow_columns, ("neighbours",)),
-    "steadied": Clustered(viewing.steadied, ("neighbours",)),
+    "colours": Clustered(views.colours, ("radius",)),
+    "plain": Clustered(views.plain, ("neighbours", "fast neighbours", "first rows")),
+    "fast columns": Clustered(views.fast_columns, ("neighbours",)),
+    "slow columns": Clustered(views.slow_columns, ("neighbours",)),
+    "steadied": Clustered(views.steadied, ("neighbours",)),
 }
 # For rows that form no separate Gaussians. These cost more, so they join once the rest have fallen short.
 FURTHER_VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
-    "plain": Clustered(viewing.plain, ("one cluster", "leader", "k-means")),
-    "kernel": Clustered(viewing.kernel, ("ward",)),
-    "subspaces": Clustered(viewing.subspaces, ("radius",)),
+    "plain": Clustered(views.plain, ("one cluster", "leader", "k-means")),
+    "kernel": Clustered(views.kernel, ("ward",)),
+    "subspaces": Clustered(views.subspaces, ("radius",)),
 }
 
 
@@ -97,8 +97,8 @@ def resume(data: Data, model: Model) -> Fit | None:
 
 def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
     """The best of the held fit and of fits from scratch, and whether another of them has found the same."""
-    data.shows_level = False
-    data.shows_level = not pool_levels and shows_level(viewing.plain_sample(data))
+    data.shows_level = False  # while it is tested
+    data.shows_level = not pool_levels and shows_level(views.plain_sample(data))
     fits = [held] if held else []
     for entries in (VIEWS, FURTHER_VIEWS):
         fits += [fit for name, entry in entries.items() if name not in data.without for fit in entry(data)]
@@ -122,5 +122,5 @@ def are_alike(fit: Fit, other: Fit) -> bool:
 
 def holds_up(fit: Fit, data: Data) -> bool:
     """Whether a fit passes every check, and has shown some effect of actions if there has been time to."""
-    is_early = data.n_episodes < 2 * LEAST_EPISODES and fit.states.any()
+    is_early = bool(data.n_episodes < 2 * LEAST_EPISODES and fit.states.any())
     return not failed_check(fit, data) and (is_early or evidence(fit) >= SOME_CONTROL)

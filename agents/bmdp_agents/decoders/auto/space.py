@@ -40,9 +40,9 @@ class Space:
     """
 
     def __init__(self, sample: Sample, clusters: Array, round_only: bool = False) -> None:
-        self.sample, self.steps, self.originals = _, steps, _ = sample, sample.steps, sample.originals
+        self.sample, self.steps, self.originals, steps = sample, sample.steps, sample.originals, sample.steps
         clusters = sample.without_copies(clusters)
-        cells, by_level = _cells(clusters, steps.levels if sample.shows_level else None)
+        cells, by_level = _cells(clusters, steps.levels if sample.data.shows_level else None)
         sizes = np.append(group_sizes(cells), 0)[cells]
         fitted = np.flatnonzero(sizes > 1)
         inflation = (sizes[fitted] / (sizes[fitted] - 1)).astype(np.float32)
@@ -70,7 +70,7 @@ class Space:
             self.freedom = max(self.freedom, _tail_freedom(distances[largest], self.dimension))
         self.persistence = _persistence(residuals, steps.episodes[fitted])
         self.offsets = np.zeros((1, self.rows.shape[1]), np.float32)
-        if sample.shows_level:
+        if sample.data.shows_level:
             means = None if sample.level_means is None else self.whitener.apply(sample.level_means)
             self.offsets = _level_offsets(self.rows, steps.levels, clusters, self.dimension, means)
             self.rows -= self.offsets[steps.levels]

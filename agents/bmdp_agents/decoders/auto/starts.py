@@ -33,7 +33,7 @@ def near_rows(sample: Sample) -> Array:
 
 
 def near_in_fast_directions(sample: Sample) -> Array:
-    """Neighbours once every direction is equally loud, and those that linger from step to step are muted."""
+    """Neighbours once every direction is equally loud, and those of high autocorrelation are muted."""
     steps, rows = sample.steps, Space(sample, one_cluster(sample)).rows
     rows -= rows.mean(0)
     lagged = rows[steps.taken].T @ rows[steps.after[steps.taken]] / max(len(steps.taken), 1)

@@ -105,8 +105,8 @@ class Table:
             self.joined = np.append(self.joined, self.joined.max(initial=-1) + 1 + np.arange(len(new)))
             self.keys = np.append(self.keys, np.array([keys[row] for row in new], np.uint64))
             vars(self).pop("_scaled", None)
-        clusters = [index.get(key) for key in keys]
-        return self.predict(observations, levels) if None in clusters else self.joined[clusters]
+        clusters = [index.get(key, NONE) for key in keys]
+        return self.predict(observations, levels) if NONE in clusters else self.joined[clusters]
 
 
 def fit_table(data: Data, held: Table | None = None) -> Iterator[Fit]:

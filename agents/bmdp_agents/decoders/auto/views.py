@@ -1,120 +1,127 @@
-"""The features that clustering sees: observations made narrow enough, with wild values mended."""
+"""The views of `search.VIEWS`. Each gives the samples that suit the data, which may be none.
 
-from dataclasses import dataclass, replace
+With the view and the clusters [n] of an earlier fit, each gives that view's successor.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import group_sizes, squared_distances, squared_norms
-from bmdp_agents.decoders.auto.columns import FixedColumns, level_indicators
+from bmdp_agents.decoders.auto.arrays import group_means, group_sizes, squared_distances
+from bmdp_agents.decoders.auto.colours import conserved_colours
 from bmdp_agents.decoders.auto.data import Data
+from bmdp_agents.decoders.auto.features import View, plain_view
 from bmdp_agents.decoders.auto.pictures import MOST_FEATURES, Picture
-from bmdp_agents.decoders.mixtures import Mixture
+from bmdp_agents.decoders.auto.sample import Sample
+from bmdp_agents.decoders.auto.starts import ward_clusters
+from bmdp_agents.decoders.mixtures import choose_family, fit_mixture
 from bmdp_agents.protocols import Array
-from bmdp_agents.schema import saved
 
-WILD = 30.0  # a value this many times farther from the median than whole rows are is no measurement
-LARGEST_SPREAD = 1e16  # sums of float32 squares overflow beyond
-MOST_CODES = 8
-LEAST_TELLING = 32
-
-
-@saved("view")
-@dataclass(frozen=True)
-class View:
-    """Reads a picture, keeps some columns, centres them, and perhaps lifts them to other features."""
-
-    picture: Picture | None
-    columns: Array
-    centre: Array  # in the observations' own precision
-    fixed: FixedColumns | None = None  # those left out because they have never varied
-    reach: float = np.inf  # a centred value beyond this is replaced by 0
-    codes: tuple[Array, Array] | None = None  # places among the columns, and a value whose indicator is added
-    kernel: tuple[Array, Array] | None = None  # landmarks [m, features], and the width along each feature
-    mixture: Mixture | None = None  # for the one-hot of its component
-
-    def __call__(self, observations: Array) -> Array:
-        """Float32 features [n, k] of observations [n, d]."""
-        return self.features(self.read(observations))
-
-    def read(self, observations: Array) -> Array:
-        return self.picture(observations) if self.picture else observations
-
-    def features(self, read: Array) -> Array:
-        rows = read.take(self.columns, 1).astype(self.centre.dtype, copy=False) - self.centre
-        rows = np.where(np.abs(rows) > self.reach, 0, rows).astype(np.float32, copy=False)
-        if self.mixture:
-            return np.eye(self.mixture.n_components, dtype=np.float32)[
-                self.mixture.predict(rows + self.centre)
-            ]
-        if self.codes:
-            rows = np.hstack([rows, rows[:, self.codes[0]] == self.codes[1]])
-        return np.exp(-squared_distances(rows / self.kernel[1], self.kernel[0])) if self.kernel else rows
-
-    def one(self, observation: Array) -> Array:
-        """The features of one observation, by a short way where there is one."""
-        if (
-            not (self.picture or self.codes or self.kernel or self.mixture)
-            and self.centre.dtype == np.float32
-        ):
-            row = observation.take(self.columns) - self.centre
-            if row.dot(row) < self.reach**2:
-                return row
-        return self(observation[None])[0]
-
-    def with_codes(self, rows: Array) -> "View":
-        """With indicators for the few-valued columns of these features. Sums of pixels are no names."""
-        return self if self.picture else replace(self, codes=_codes(rows[:: 1 + len(rows) // 500]))
-
-    def keeping(self, places: Array) -> "View":
-        return replace(self, columns=self.columns[places], centre=self.centre[places], codes=None)
+FRAMES = 32  # enough to find the backdrop, and the colours that nearly every frame has
+MOST_KEPT = 0.85  # of the columns; leaving out fewer is not worth a fit
+LANDMARKS = 300
+KERNEL_WIDTH = 1.5  # of the median squared distance
+CHEAP_SUBSPACES = 12  # a mixture of more takes seconds to refit
 
 
-def plain_view(data: Data, picture: Picture | None) -> tuple[View, Array]:
-    """The view that keeps the columns which vary and mends wild values, and the sample's features in it."""
-    levels = data.steps.levels
-    if picture:
-        read = data.mapped(picture)
-        fixed = FixedColumns.of(read, levels)
-    else:
-        read = data.experience.observations[data.steps.rows]
-        fixed = FixedColumns.of(data.experience.observations, data.experience.levels)
-    columns = np.delete(np.arange(read.shape[1]), fixed.columns)
-    columns = columns[~level_indicators(read.take(columns, 1), levels)]
-    some = np.sort(read[:: 1 + len(read) // 200].take(columns, 1), axis=0)
-    kind = np.int64 if some.dtype.kind in "iu" and some.itemsize > 2 else np.promote_types(some.dtype, "f")
-    view = View(picture, columns, some[len(some) // 2].astype(kind), fixed)
-    radii = np.sqrt(squared_norms((read.take(columns, 1).astype(kind) - view.centre).astype(float)))
-    order, sizes = np.lexsort((radii, levels)), group_sizes(levels)
-    by_level = radii[order[(np.cumsum(sizes) - sizes // 2 - 1)[sizes > 2]]]
-    radius = max(np.sort(radii)[int(0.9 * (len(radii) - 1))], by_level.max(initial=0))
-    if radius > LARGEST_SPREAD and some.dtype.kind == "f":
-        raise ValueError(
-            f"Observations differ by about {radius:.0e}, and the limit is {LARGEST_SPREAD:.0e}. "
-            "Scale them down, for example with features=."
-        )
-    view = replace(view, reach=float(WILD * radius) or np.inf)
-    if len(columns) > 2 * MOST_FEATURES:
-        view = view.keeping(_widest_columns(view.features(read)))
-    view = view.with_codes(rows := view.features(read))
-    return view, view.features(read) if view.codes else rows
+def plain_sample(data: Data) -> Sample:
+    if "plain" not in data.memo:
+        shape = data.experience.shape
+        picture = Picture(shape) if shape and np.prod(shape) > MOST_FEATURES else None
+        data.memo["plain"] = Sample("plain", data, *plain_view(data, picture))
+    return data.memo["plain"]
 
 
-def _codes(rows: Array) -> tuple[Array, Array] | None:
-    """The inner values of columns that take only a few. These may be names, and have no order."""
-    ordered = np.sort(rows, axis=0)
-    firsts = ordered[1:] > ordered[:-1]
-    n_values = 1 + firsts.sum(0)
-    places, ranks = np.nonzero(
-        (firsts & (n_values > 2) & (n_values <= MOST_CODES) & (ordered[1:] < ordered[-1])).T
-    )
-    few = 0 < len(places) <= MOST_FEATURES - rows.shape[1] and len(rows) > 5 * MOST_CODES
-    return (places, ordered[ranks + 1, places]) if few else None
+def plain(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    yield plain_sample(data)
 
 
-def _widest_columns(rows: Array) -> Array:
-    """The columns whose range is widest, for their spread. In very wide rows, the rest drown them."""
-    ordered = np.sort(rows, axis=0)
-    ranges, spreads = ordered[-1] - ordered[0], ordered[len(rows) * 3 // 4] - ordered[len(rows) // 4]
-    scores = ranges / (spreads + np.median(spreads) + 1e-9 * ranges.max() + 1e-30) * ranges
-    count = np.clip(np.count_nonzero(scores > 3 * np.median(scores)), LEAST_TELLING, MOST_FEATURES)
-    return np.sort(np.argsort(-scores, kind="stable")[:count])
+def fast_columns(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """Without the columns of high autocorrelation that the labels do not explain.
+
+    A slow nuisance takes many episodes to show all its directions, but only a few to show its columns.
+    """
+    return _some_columns("fast columns", data, ~_are_slow(data) | _are_explained(data, labels))
+
+
+def slow_columns(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """Without the columns of low autocorrelation that the labels do not explain. Noise may be loud."""
+    return _some_columns("slow columns", data, _are_slow(data) | _are_explained(data, labels))
+
+
+def _are_slow(data: Data) -> Array:
+    """Whether each column's correlation between steps is over 1/2."""
+    rows, steps = plain_sample(data).rows, data.steps
+    changes = ((rows[steps.taken] - rows[steps.after[steps.taken]]) ** 2).sum(0) / max(len(steps.taken), 1)
+    return changes < rows.var(0)
+
+
+def _are_explained(data: Data, labels: Array | None) -> Array | bool:
+    rows = plain_sample(data).rows
+    return labels is not None and (rows - group_means(rows, labels)[labels]).var(0) <= rows.var(0) / 2
+
+
+def _some_columns(name: str, data: Data, kept: Array) -> Iterator[Sample]:
+    sample = plain_sample(data)
+    kept = np.flatnonzero(kept[: len(sample.view.columns)])
+    if 0 < len(kept) <= MOST_KEPT * len(sample.view.columns):
+        view = sample.view.keeping(kept).with_codes(rows := sample.rows[:, kept])
+        yield Sample(name, data, view, None if view.codes else rows)
+
+
+def kernel(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """Closeness to some of the rows, in which states that are curved or have many modes are linear."""
+    sample, distinct = plain_sample(data), np.unique(data.originals)
+    labels = ward_clusters(sample) if labels is None else labels
+    rarity = 1 / np.sqrt(group_sizes(labels[distinct])[labels[distinct]])
+    chosen = data.rng.choice(distinct, min(LANDMARKS, len(distinct) // 2 + 1), False, rarity / rarity.sum())
+    landmarks = sample.rows[chosen] / (scales := sample.even_scales(labels))
+    width = np.sqrt(np.median(squared_distances(landmarks, landmarks)) * KERNEL_WIDTH) or 1
+    yield Sample("kernel", data, replace(sample.view, kernel=(landmarks / width, scales * width)))
+
+
+def subspaces(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """The one-hot of the subspace that each row lies in. States that are subspaces all have the same mean."""
+    sample = plain_sample(data)
+    if held and held.mixture and held.mixture.n_components > CHEAP_SUBSPACES:
+        yield Sample("subspaces", data, held)
+    elif held or choose_family(sample.rows / (sample.rows.std(0) + 1e-30), data.rng) == "subspace":
+        rows = sample.rows[:, : len(sample.view.columns)] + sample.view.centre
+        mixture = fit_mixture("subspace", rows, data.rng, labels)
+        yield Sample("subspaces", data, replace(sample.view, mixture=mixture))
+
+
+def steadied(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """Pictures with a camera's shaking undone."""
+    picture = held.picture if held else _scene(data)
+    if picture and picture.backdrop:
+        yield Sample("steadied", data, *plain_view(data, picture))
+
+
+def colours(data: Data, held: View | None = None, labels: Array | None = None) -> Iterator[Sample]:
+    """For each conserved colour, how many of its pixels each part of the picture has."""
+    if held:
+        yield Sample("colours", data, held)
+    elif scene := _scene(data):
+        found = conserved_colours(scene.frames(data.spread(FRAMES)))
+        pictures = [replace(scene, colour=colour) for colour in found]
+
+        def read(observations: Array) -> Array:  # all at once, since they share their cells
+            cells = found[0].cells(scene.frames(observations))
+            return np.stack([pictures[0].pooled(colour.members.take(cells)) for colour in found], axis=1)
+
+        for picture, rows in zip(pictures, data.mapped(read).swapaxes(0, 1) if found else (), strict=True):
+            yield Sample("colours", data, View(picture, np.arange(rows.shape[1]), 0 * rows[0]), rows)
+
+
+def _scene(data: Data) -> Picture | None:
+    """The picture less any channel that shows only the level, and steadied if it shakes."""
+    if "scene" not in data.memo and data.experience.shape is not None:
+        picture, levels = Picture(data.experience.shape), data.steps.levels
+        rows = data.steps.rows[levels == np.sort(levels)[len(levels) // 2]]
+        frames = data.mapped(picture.frames, rows[:: 1 + len(rows) // FRAMES])
+        if (varies := (frames != frames[0]).any((0, 1, 2))).any() and not varies.all():
+            picture = replace(picture, channels=np.flatnonzero(varies))
+        data.memo["scene"] = picture.steadied(data.spread(FRAMES)) or picture
+    return data.memo.get("scene")

@@ -9,7 +9,7 @@ import pytest
 
 from bmdp_agents.decoders.auto import AutoDecoder, checks, table
 from bmdp_agents.decoders.auto.space import Space
-from bmdp_agents.decoders.auto.viewing import plain_sample
+from bmdp_agents.decoders.auto.views import plain_sample
 from tests.agents.decoders.trajectories import (
     chains,
     data_of,

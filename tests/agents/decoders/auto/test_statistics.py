@@ -11,7 +11,7 @@ from bmdp_agents.decoders.auto import arrays, clusters, dependence, evidence, ha
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.pruning import prune
 from bmdp_agents.decoders.auto.space import Space, chi_square_limit, shows_level
-from bmdp_agents.decoders.auto.viewing import plain_sample
+from bmdp_agents.decoders.auto.views import plain_sample
 from bmdp_agents.protocols import NONE
 from tests.agents.decoders.trajectories import data_of, ring_walks
 

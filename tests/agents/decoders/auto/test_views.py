@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from bmdp_agents.decoders.auto import viewing
+from bmdp_agents.decoders.auto import views
 from bmdp_agents.decoders.auto.pictures import Picture
 from bmdp_agents.decoders.auto.search import FURTHER_VIEWS, VIEWS
 from tests.agents.decoders.trajectories import chains, data_of, experience_of, fitted_to, noisy, ring_walks
@@ -62,7 +62,7 @@ def test_markers_are_found_among_other_one_hots(rng):
 def test_fast_columns_are_those_that_change(rng):
     states, actions = ring_walks(7, 12, 20, rng)
     rows = noisy(np.dstack([np.eye(7)[states], 3 * chains(10, 4, states.shape, 0.05, rng)]), rng)
-    (sample,) = viewing.fast_columns(data_of(actions, rows))
+    (sample,) = views.fast_columns(data_of(actions, rows))
     assert set(range(7)) <= set(sample.view.columns) and len(sample.view.columns) < 14
 
 
@@ -77,7 +77,7 @@ def test_pooling_keeps_a_pictures_total(shape, rng):
 def test_a_shaking_camera_is_steadied_and_a_still_one_left_alone(rng):
     states, actions = ring_walks(9, 12, 15, rng)
     frames = frames_of(states, rng) // 2 + rng.integers(8, size=(*states.shape, 24, 24, 3), dtype=np.uint8)
-    assert not list(viewing.steadied(data_of(actions, frames, (24, 24, 3))))
+    assert not list(views.steadied(data_of(actions, frames, (24, 24, 3))))
     for place in np.ndindex(states.shape):
         frames[place] = np.roll(frames[place], rng.integers(-1, 2, size=2), (0, 1))
     assert best_agreement(VIEWS["steadied"], states, actions, frames, (24, 24, 3)) > 0.95
