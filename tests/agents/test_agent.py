@@ -1,10 +1,13 @@
 """The default agent from end to end, on seeds that it was not tuned on."""
 
+from itertools import islice
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
-from bmdp_agents import DecodingAgent
+from bmdp_agents import DecodingAgent, collect
 from bmdp_agents.benchmark import Task, run_one
 from bmdp_agents.decoders.auto import NoCleanBlocksWarning
 
@@ -14,10 +17,10 @@ pytestmark = pytest.mark.filterwarnings("error:The decoder found no clean blocks
 @pytest.mark.parametrize(
     ("task", "episodes"),
     [
-        (Task("BMDP-Lock-v0", horizon=20), 200),
-        (Task("BMDP-LockGaussian-v0", {"noise": 0.2}, horizon=20), 200),
-        (Task("BMDP-LockBernoulli-v0", horizon=20), 200),
-        (Task("BMDP-DiabolicalLock-v0", horizon=10), 300),
+        (Task("BMDP-Lock-v0", horizon=20), 100),
+        (Task("BMDP-LockGaussian-v0", {"noise": 0.2}, horizon=20), 120),
+        (Task("BMDP-LockBernoulli-v0", horizon=20), 120),
+        (Task("BMDP-DiabolicalLock-v0", horizon=10), 200),
         (Task("BMDP-Lock-v0", {"emission": "pixels", "observe_level": False}, horizon=4), 80),
         (Task("BMDP-DigitsLock-v0", horizon=5, eval_args={"split": "test"}), 300),
         (Task("BMDP-DistractedLock-v0", horizon=5), 300),
@@ -26,13 +29,19 @@ pytestmark = pytest.mark.filterwarnings("error:The decoder found no clean blocks
     ],
     ids=lambda value: getattr(value, "label", None),
 )
-def test_it_solves(task, episodes):
-    assert run_one(task, episodes=episodes, stop_when_solved=True).solved
+def test_it_solves_on_two_seeds_of_three(task, episodes):
+    solved = (run_one(task, seed=seed, episodes=episodes, stop_when_solved=True).solved for seed in range(3))
+    assert len(list(islice(filter(None, solved), 2))) == 2  # the third runs only if it is needed
 
 
 def test_hundreds_of_clean_clusters_do_not_displace_the_states_that_actions_steer():
-    task = Task("BMDP-DistractedLock-v0", {"n_chains": 4, "loudness": 5.0})
-    assert run_one(task, seed=4, episodes=300, stop_when_solved=True).solved
+    """Random play, so that no run's luck decides what the decoder sees."""
+    env = gym.make("BMDP-DistractedLock-v0", horizon=3, n_chains=4, loudness=5.0)
+    agent = DecodingAgent.from_data(collect(env, episodes=600, seed=0), seed=0)
+    fresh = env.unwrapped.batch(300, 1)
+    fresh.reset()
+    observations, _ = fresh.step(np.arange(300) % 4)
+    assert adjusted_rand_score(fresh.states, agent.decode(observations, 1)) > 0.95
 
 
 def test_it_walks_the_cliff_from_noisy_vectors():

@@ -1,0 +1,72 @@
+"""The tables of memory.md."""
+
+import time
+import warnings
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from bmdp_agents.benchmark import Method, Result, Task, run_one
+from bmdp_agents.memory import MemoryFitter
+from docs.measure import print_head, print_row, print_tables, runs_of
+
+CUE_LOCKS: dict[str, dict[str, Any]] = {
+    "noisy vectors": {},
+    "four cues": {"n_cues": 4},
+    "pictures": {"emission": "pixels", "observe_level": False},
+    "a locked corridor": {"locked": True},
+}
+BLOCK_MDPS = [
+    Task("BMDP-Lock-v0", horizon=20),
+    Task("BMDP-DiabolicalLock-v0", horizon=10),
+    Task("BMDP-DistractedLock-v0", horizon=5),
+    Task("BMDP-Procedural-v0"),
+]
+SEEDS, BUDGET = range(20), 300
+
+
+def cues() -> None:
+    print_head("`BMDP-CueLock-v0`, H=10", "cue on show", "cue shown once", "ratio")
+    for name, options in CUE_LOCKS.items():
+        tasks = (Task("BMDP-CueLock-v0", {**options, "show_cue": on}, horizon=10) for on in (True, False))
+        shown, hidden = (
+            np.median([run.solved_at or np.inf for run in runs_of(task, Method("decoding"), 1500, range(5))])
+            for task in tasks
+        )
+        print_row(name, f"{shown:g}", f"{hidden:g}", f"{hidden / shown:.1f}")
+
+
+def block_mdps() -> None:
+    """A run in which memory never splits is, step for step, the run without memory."""
+    print_head("task", "runs that end split", "runs ever split", "extra episodes", "share of CPU time")
+    refit = MemoryFitter.refit
+    for task in BLOCK_MDPS:
+        spent, ratios, ever, last, total = [0.0], [], 0, 0, 0.0
+        for seed in SEEDS:
+            splits = [False]
+
+            def timed(*arguments: Any, spent: list[float] = spent, splits: list[bool] = splits) -> Any:
+                began = time.process_time()
+                memory = refit(*arguments)
+                spent[0] += time.process_time() - began
+                splits.append(bool(memory.splits))
+                return memory
+
+            with patch.object(MemoryFitter, "refit", timed):
+                run = _run(task, seed, memory=True)
+            without = _run(task, seed, memory=False) if any(splits) else run
+            ratios.append((run.solved_at or BUDGET) / (without.solved_at or BUDGET))
+            ever, last, total = ever + any(splits), last + splits[-1], total + run.cpu_seconds
+        extra = np.exp(np.mean(np.log(ratios))) - 1
+        print_row(f"`{task.env}`", last, ever, f"{extra:.1%}", f"{spent[0] / total:.1%}")
+
+
+def _run(task: Task, seed: int, memory: bool) -> Result:
+    method = Method("decoding", {"memory": memory})
+    return run_one(task, method, seed=seed, episodes=BUDGET, stop_when_solved=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print_tables(cues, block_mdps)
