@@ -58,7 +58,7 @@ class Steps:
         size = shape[0] * shape[1]
         tries, paid = np.bincount(pairs, minlength=size), np.bincount(pairs, self.rewards, size)
         if prior is None:
-            weights, paid = np.maximum(tries, 1), np.where(tries > 0, paid, -np.inf)
+            weights, paid = np.maximum(tries, 1).astype(float), np.where(tries > 0, paid, -np.inf)
         else:
             weights, paid = tries + PRIOR_TRIES, paid + PRIOR_TRIES * prior.ravel()
         moves, kinds = np.unique(pairs * shape[0] + nodes[self.rows + 1], return_inverse=True)
