@@ -56,9 +56,11 @@ class Steps:
         """Optimal values [nodes, actions] in the counted model, −inf where unknown, and the tries."""
         pairs, shape = self._pairs(nodes)
         size = shape[0] * shape[1]
-        tries, paid = np.bincount(pairs, minlength=size), np.bincount(pairs, self.rewards, size)
+        tries = np.bincount(pairs, minlength=size)
+        paid: Array = np.bincount(pairs, self.rewards, size)
+        weights: Array
         if prior is None:
-            weights, paid = np.maximum(tries, 1).astype(float), np.where(tries > 0, paid, -np.inf)
+            weights, paid = np.maximum(tries, 1), np.where(tries > 0, paid, -np.inf)
         else:
             weights, paid = tries + PRIOR_TRIES, paid + PRIOR_TRIES * prior.ravel()
         moves, kinds = np.unique(pairs * shape[0] + nodes[self.rows + 1], return_inverse=True)
