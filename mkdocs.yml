@@ -55,6 +55,7 @@ nav:
       - custom-tasks.md
   - Agents:
       - agent.md
+      - memory.md
       - tooling.md
       - encoders.md
       - model.md
