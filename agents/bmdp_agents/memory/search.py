@@ -9,7 +9,7 @@ from bmdp_agents.experience.history import History
 from bmdp_agents.memory.automaton import Memory, Split
 from bmdp_agents.memory.evidence import combined
 from bmdp_agents.memory.questions import AllLabels, candidates
-from bmdp_agents.memory.trials import Trials
+from bmdp_agents.memory.trials import Trials, cells_of
 from bmdp_agents.memory.utility import Steps
 from bmdp_agents.protocols import NONE, Array
 
@@ -47,7 +47,7 @@ class _Search:
     def __init__(self, history: History, states: Array, horizon: int | None, discount: float) -> None:
         self.history, self.discount = history, discount
         self.times = np.arange(len(states)) - history.begins
-        self.cells = states * (horizon + 1) + self._levels(states) if horizon else states
+        self.cells = cells_of(history, states, self.times) if horizon else states
         self.shortlist: list[Split] = []
         self.evidence, trials = 0.0, Trials(history, self.cells)
         self.rows = trials.steps
@@ -81,17 +81,6 @@ class _Search:
             f"history matters: {left[0].question} still tells what follows, and no split captures it. One "
             "observation may not show the state: try gymnasium.wrappers.FrameStackObservation."
         )
-
-    def _levels(self, states: Array) -> Array:
-        """The level of each row, or 0 in a state where it tells nothing, so evidence gathers sooner."""
-        trials = Trials(self.history, states)
-        trials.thin()
-        evidence = np.zeros(states.max() + 2)  # the extra entry is for NONE
-        if len(trials.rows):
-            owners = np.zeros(trials.trials.max() + 1, np.int64)
-            owners[trials.trials] = states[trials.rows]
-            np.add.at(evidence, owners, trials.factors(self.times[None, trials.rows])[0])
-        return self.times * (evidence > 0)[states]
 
     def _information(self, split: Split) -> float:
         """In nats a step, from the cells in which the action matters. Elsewhere it shows time passing."""

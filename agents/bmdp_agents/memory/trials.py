@@ -59,6 +59,18 @@ class Trials:
         return log_bayes_factors(self.trials, self.outcomes, answers)
 
 
+def cells_of(history: History, states: Array, levels: Array) -> Array:
+    """A number for each row's state and, only where it tells something, its level."""
+    trials = Trials(history, states)
+    trials.thin()
+    evidence = np.zeros(states.max() + 2)  # the extra entry is for NONE
+    if len(trials.rows):
+        owners = np.zeros(trials.trials.max() + 1, np.int64)
+        owners[trials.trials] = states[trials.rows]
+        np.add.at(evidence, owners, trials.factors(levels[None, trials.rows])[0])
+    return states * (levels.max() + 1) + levels * (evidence > 0)[states]
+
+
 def evidence_for_finer(
     experience: Experience, episodes: Array, rows: Array, labels: Array, finer: Array
 ) -> float:
@@ -68,7 +80,10 @@ def evidence_for_finer(
     actions = np.where(experience.successors[rows] == np.append(rows[1:], -2), experience.actions[rows], NONE)
     bounds = np.flatnonzero(np.diff(episodes[rows], prepend=NONE, append=NONE))
     coarse = History(labels, actions, experience.rewards[rows], bounds, np.zeros(len(bounds) - 1, bool))
-    fine, trials = replace(coarse, labels=finer), Trials(coarse, labels * len(rows) + experience.levels[rows])
+    fine, trials = (
+        replace(coarse, labels=finer),
+        Trials(coarse, cells_of(coarse, labels, experience.levels[rows])),
+    )
     if not len(trials.rows):
         return 0.0
     present = finer[trials.rows]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, group_means, squared_norms
+from bmdp_agents.decoders.auto.arrays import group_means, squared_norms
 from bmdp_agents.decoders.auto.clusters import are_outliers, leaders, penalties
 from bmdp_agents.decoders.auto.features import View
 from bmdp_agents.decoders.auto.fit import MOST_STATES
@@ -13,6 +13,7 @@ from bmdp_agents.decoders.auto.noise import Whitener
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
+BATCH = 512  # rows; enough to make the product efficient, and few enough to bound its memory
 TIE = 1e-12  # of the largest score; far above rounding, so that a row gets one label in any batch
 
 
@@ -63,8 +64,7 @@ class NearestMean:
         return (rows @ weights + biases.take(levels, 0, mode="clip")).argmax(1)
 
     def clusters(self, observations: Array, levels: Array) -> Array:
-        step = 1 + CHUNK_ENTRIES // max(observations.shape[1], len(self.means))
-        parts = [slice(start, start + step) for start in range(0, max(len(levels), 1), step)]
+        parts = [slice(start, start + BATCH) for start in range(0, max(len(levels), 1), BATCH)]
         return np.concatenate([self._nearest(self.view(observations[part]), levels[part]) for part in parts])
 
     def predict(self, observations: Array, levels: Array) -> Array:

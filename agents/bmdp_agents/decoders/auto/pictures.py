@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES
 from bmdp_agents.decoders.auto.colours import Colour
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
@@ -41,8 +42,13 @@ class Picture:
 
     def __call__(self, observations: Array) -> Array:
         """Float32 sums [n, features] over squares. For bytes they are exact, whatever the batch."""
-        frames = self.frames(observations)
-        return self.pooled(self.colour.members.take(self.colour.cells(frames)) if self.colour else frames)
+        step = 1 + CHUNK_ENTRIES // observations.shape[1]
+        frames = (
+            self.frames(observations[at : at + step]) for at in range(0, max(len(observations), 1), step)
+        )
+        if colour := self.colour:
+            return np.concatenate([self.pooled(colour.members.take(colour.cells(each))) for each in frames])
+        return np.concatenate([self.pooled(each) for each in frames])
 
     def pooled(self, frames: Array) -> Array:
         down, across = self._poolers

@@ -106,14 +106,19 @@ def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
         is_confirmed = sum(are_alike(fit, best) for fit in fits) > 1 and best.is_firm
         if data.n_episodes < LEAST_EPISODES or (is_confirmed and holds_up(best, data)):
             break
-    return best, is_confirmed
+    return best, is_confirmed and not _finer(best, fits)
 
 
 def _for_memory(data: Data, best: Fit, fits: list[Fit]) -> Fit:
     """The best fit, unless memory needs what the finest firm one tells apart."""
-    firm = [fit for fit in fits if fit.is_firm and best.states.max() < fit.states.max() < len(fit.states) / 2]
-    finest = max(firm, key=lambda fit: fit.states.max(), default=None)
+    finest = _finer(best, fits)
     return finest if finest and data.memory_needs(finest.states, best.states) else best
+
+
+def _finer(best: Fit, fits: list[Fit]) -> Fit | None:
+    """The finest firm fit whose states recur, if it has more than the best. It may yet prove to matter."""
+    firm = [fit for fit in fits if fit.is_firm and best.states.max() < fit.states.max() < len(fit.states) / 2]
+    return max(firm, key=lambda fit: fit.states.max(), default=None)
 
 
 def are_alike(fit: Fit, other: Fit) -> bool:
