@@ -1,81 +1,90 @@
 """The tables of deep-agents.md."""
 
-from dataclasses import dataclass
+import time
 from typing import Any
+from unittest.mock import patch
 
-import gymnasium as gym
 import numpy as np
 
-from bmdp_agents import DecodeObservation
-from bmdp_agents.baselines.deep import DeepAgent
-from bmdp_agents.baselines.rnd import RNDAgent
-from bmdp_agents.benchmark.run.solved import threshold_between
-from bmdp_gym.planning import reachable_states
+from bmdp_agents.benchmark import Method, Result, Task, run_one
+from bmdp_agents.running.labelling import Labeller
 from docs.measure import print_head, print_row, print_tables
-from tests.agents.toys import greedy_value
 
 SEEDS = range(5)
-HORIZON = 10
-BUDGET = 10_240  # steps: 40 rollouts
-CHECKPOINT = 1_024
-BONUS = 1.0
-RND_WEIGHTS = 0.1, 0.5
+PPO = {"copies": 8, "n_steps": 32, "batch_size": 64, "learning_rate": 1e-3, "ent_coef": 0.05}
+# The id, its arguments, and the steps between two checkpoints.
+TASKS: dict[str, tuple[str, dict[str, Any], int]] = {
+    "lock, H=30": ("BMDP-Lock-v0", {"horizon": 30}, 1024),
+    "diabolical lock, H=10": ("BMDP-DiabolicalLock-v0", {"horizon": 10}, 1024),
+    "distracted lock, H=10": ("BMDP-DistractedLock-v0", {"horizon": 10}, 256),
+    "5×5 maze, 2 sprites": ("BMDP-Maze-v0", {"size": 5, "sprites": 2, "horizon": 20}, 512),
+}
+CHECKPOINTS = dict(zip(TASKS, (40, 40, 40, 24), strict=True))
+RIVALS_CHECKPOINTS = (
+    13  # on the distracted lock: enough to confirm a solution as late as the wrapper's latest
+)
+MAZE_BONUS = 0.1  # with 500 pairs of level and state, a bonus of 1 outweighs the goal for long
 
 
-@dataclass
-class Seeing:
-    """Shows an agent a batch of raw observations as the environment that it trains on would."""
+def run(task: str, agent: str, seed: int, checkpoints: int, **args: Any) -> Result:
+    """One run. With the wrapper, its metrics have the CPU time spent decoding, and how labels changed."""
+    env, env_args, gap = TASKS[task]
+    if "maze" in task:
+        args.setdefault("bonus", MAZE_BONUS)
+    seconds, advance = [0.0], Labeller.advance_vector
 
-    agent: Any
-    env: gym.Env
+    def timed(*arguments: Any) -> Any:
+        start = time.process_time()
+        found = advance(*arguments)
+        seconds[0] += time.process_time() - start
+        return found
 
-    def predict(self, observations: Any, state: Any, episode_start: bool) -> Any:
-        if isinstance(self.env.observation_space, gym.spaces.Discrete):
-            observations = self.env.decode(observations, 0 if episode_start else state[0])
-        return self.agent.predict(observations, state, episode_start)
-
-
-def steps_to_solve(agent: Any, env: gym.Env) -> float:
-    """The first of three checkpoints running at which the greedy policy is near the optimum."""
-    core, passed = env.unwrapped, 0
-    for steps in range(CHECKPOINT, BUDGET + 1, CHECKPOINT):
-        value = greedy_value(Seeing(agent.learn(CHECKPOINT), env), env)
-        passed = passed + 1 if value >= threshold_between(core.uniform_value, core.optimal_value) else 0
-        if passed == 3:
-            return steps - 2 * CHECKPOINT
-    return np.inf
-
-
-def _lock(seed: int) -> gym.Env:
-    return gym.make("BMDP-DistractedLock-v0", horizon=HORIZON, instance=seed)
-
-
-def _print_solved(name: str, needed: list[float], *cells: str) -> None:
-    listed = ", ".join(f"{steps:,}" if steps < np.inf else "–" for steps in needed)
-    print_row(name, f"{np.isfinite(needed).sum()} of {len(needed)}", listed, *cells)
+    metrics = {
+        "seconds": lambda *_: seconds[0],
+        "relabellings": lambda agent, _: agent.wrapper.n_relabellings,
+        "stale": lambda agent, _: agent.wrapper.stale_share,
+    }
+    with patch.object(Labeller, "advance_vector", timed):
+        return run_one(
+            Task(env, env_args, checkpoints=checkpoints),
+            Method(agent, PPO | args),
+            seed=seed,
+            steps=checkpoints * gap,
+            stop_when_solved=True,
+            metrics=metrics if agent == "ppo-decoded" else None,
+        )
 
 
-def with_bonus() -> None:
-    print_head("agent", "solved", "steps to solve, by seed", "labels per true state")
-    for keep_observation in False, True:
-        needed, labels = [], []
-        for seed in SEEDS:
-            env = DecodeObservation(_lock(seed), bonus=BONUS, keep_observation=keep_observation, seed=seed)
-            agent = DeepAgent(env, "PPO", seed=seed)
-            needed.append(steps_to_solve(agent, env))
-            if not keep_observation:  # so that a slow growth of labels would show
-                agent.learn(BUDGET - agent.model.num_timesteps)
-            labels.append(f"{env.n_labels / reachable_states(env.unwrapped.mdp).sum():.2f}")
-        _print_solved(f"PPO with the bonus, {keep_observation=}", needed, ", ".join(labels))
+def print_steps(task: str, name: str, agent: str, checkpoints: int, **args: Any) -> list[Result]:
+    runs = [run(task, agent, seed, checkpoints, **args) for seed in SEEDS]
+    median = np.median([each.solved_at or np.inf for each in runs])
+    latest = (checkpoints - 2) * TASKS[task][2]  # two more checkpoints must confirm a solution
+    steps = f"{median:,.0f}" if median < np.inf else f"over {latest:,}"
+    print_row(task, name, sum(each.solved for each in runs), steps)
+    return runs
 
 
-def baselines() -> None:
-    print_head("agent", "solved", "steps to solve, by seed")
-    _print_solved("PPO", [steps_to_solve(DeepAgent(_lock(s), "PPO", seed=s), _lock(s)) for s in SEEDS])
-    for weight in RND_WEIGHTS:
-        needed = [steps_to_solve(RNDAgent(_lock(s), bonus=weight, seed=s), _lock(s)) for s in SEEDS]
-        _print_solved(f"PPO with RND, weight {weight}", needed)
+def steps_and_cost() -> None:
+    print_head("task", "PPO sees", "seeds solved", "median steps")
+    decoded = {}
+    for task, checkpoints in CHECKPOINTS.items():
+        print_steps(task, "true states", "ppo-latent", checkpoints)
+        decoded[task] = print_steps(task, "labels", "ppo-decoded", checkpoints)
+        if task.startswith(("diabolical", "distracted")):
+            print_steps(task, "both", "ppo-decoded", checkpoints, both=True)
+        for rival in ("ppo", "ppo-rnd", "ppo-hash") if task.startswith("distracted") else ():
+            print_steps(task, f"observations ({rival})", rival, RIVALS_CHECKPOINTS)
+    print()
+    print_head("task", "decoding time, % of PPO's", "relabellings", "stale labels, %")
+    for task, runs in decoded.items():
+        seconds, relabellings, stale = (
+            np.array([each.metrics[name][-1] for each in runs])
+            for name in ("seconds", "relabellings", "stale")
+        )
+        shares = seconds / (np.array([each.cpu_seconds for each in runs]) - seconds)
+        medians = np.median([100 * shares, relabellings, 100 * stale], axis=1)
+        print_row(task, *(f"{median:.2g}" for median in medians))
 
 
 if __name__ == "__main__":
-    print_tables(with_bonus, baselines)
+    print_tables(steps_and_cost)
