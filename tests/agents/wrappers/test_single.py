@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 from bmdp_agents import DecodeObservation, TabularAgent
 from tests.agents.toys import Counter, lock, table_value, tutorial_q_learning
+from tests.agents.wrappers.decoders import Largest
 
 
 def wander(env, episodes, seed=0):
@@ -73,12 +74,12 @@ def test_a_shared_copy_rebuilt_from_its_spec_has_the_same_decoder():
 
 def test_the_bonus_falls_with_the_root_of_a_states_visits(tmp_path):
     env, plain = (lock(emission="latent", observe_level=True) for _ in range(2))
-    env = DecodeObservation(env, bonus=2.0, keep_observation=True, seed=0)
+    env = DecodeObservation(env, Largest(), bonus=2.0, keep_observation=True, seed=0)
     assert env.observation_space == plain.observation_space
     rng, visits, gaps = np.random.default_rng(0), collections.Counter(), []
     for episode in range(150):
         if episode == 100:
-            env = DecodeObservation.load(env.save(tmp_path / "decoder"), env.env)
+            env = DecodeObservation.load(env.save(tmp_path / "decoder"), env.env, decoder=Largest())
         assert env.reset(seed=episode)[0] == plain.reset(seed=episode)[0]
         for action in rng.integers(4, size=3):
             (shown, paid, *_, info), (observation, reward, *_) = env.step(action), plain.step(action)

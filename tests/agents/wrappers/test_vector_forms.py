@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from bmdp_agents import DecodeObservation, vector
 from bmdp_agents.sb3 import VecDecodeObservation
 from tests.agents.toys import Counter, Tape, lock, tutorial_q_learning
+from tests.agents.wrappers.decoders import Largest
 
 FORKED = {
     "async": partial(AsyncVectorEnv, context="fork"),
@@ -153,21 +154,21 @@ def labels_at_the_door(episodes):
 )
 def test_labels_carry_what_must_be_remembered_also_when_shared_or_loaded(kind, horizon, tmp_path):
     if kind == "single":
-        envs = DecodeObservation(cue_lock(), seed=0)
+        envs = DecodeObservation(cue_lock(), Largest(), seed=0)
         tutorial_q_learning(envs, 200)
     else:
-        play(envs := wrap(KINDS[kind]([cue_lock] * 4), horizon=horizon, seed=0), 250)
+        play(envs := wrap(KINDS[kind]([cue_lock] * 4), Largest(), horizon=horizon, seed=0), 250)
     assert envs.remembers
     first, second = labels_at_the_door(play(envs.share(DummyVecEnv([cue_lock] * 3)), 50, seed=1))
     assert first and second and not first & second
     loaded = vector.DecodeObservation.load(
-        envs.save(tmp_path / "d"), SyncVectorEnv([cue_lock] * 3), frozen=True
+        envs.save(tmp_path / "d"), SyncVectorEnv([cue_lock] * 3), frozen=True, decoder=Largest()
     )
     assert labels_at_the_door(play(loaded, 60, seed=1)) == [first, second]
 
 
 def test_without_memory_the_door_has_one_label():
-    play(envs := wrap(DummyVecEnv([cue_lock] * 4), memory=False, seed=0), 150)
+    play(envs := wrap(DummyVecEnv([cue_lock] * 4), Largest(), memory=False, seed=0), 150)
     first, second = labels_at_the_door(play(envs.freeze(), 50))
     assert first == second and not envs.remembers
 
