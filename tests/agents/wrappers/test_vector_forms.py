@@ -139,7 +139,7 @@ def test_copies_have_one_set_of_counts(kind):
 
 
 def cue_lock():
-    return gym.make("BMDP-CueLock-v0", horizon=5, n_actions=2)
+    return gym.make("BMDP-CueLock-v0", horizon=5, n_actions=2, observe_level=False)
 
 
 def labels_at_the_door(episodes):
