@@ -71,7 +71,7 @@ def test_no_example_escapes(page):
     for kind, title, text in FENCE.findall(TEXTS[page]):
         assert kind in ("python", "py", "sh", "toml", "bibtex", "text")
         if title.strip():
-            package = re.fullmatch(r' title="needs ([\w-]+)"', title)[1]
+            package = re.fullmatch(r' title="needs ([\w-]+).*"', title)[1]
             assert package not in (ROOT / "setup.cfg").read_text(encoding="utf-8")
             compile(text, page, "exec")
     for module in re.findall(r"python -m ((?:docs|bmdp)[\w.]+)", TEXTS[page]):

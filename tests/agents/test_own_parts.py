@@ -67,7 +67,7 @@ class OutOfRange(OptimisticQ):
 @pytest.mark.parametrize(
     ("learner", "message"),
     [
-        ("oracle", "Choose from .*oracleq"),
+        ("oracle", "did you mean 'oracleq'"),
         ("no_such_module:Learner", "Cannot load the learner"),
         (3, r"learner\(spec, rng\)"),
         (lambda spec, rng: object(), "no act or greedy or update"),

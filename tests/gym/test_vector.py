@@ -66,6 +66,8 @@ def test_a_chance_free_task_equals_gymnasiums_own_vectorisation(mode, emission, 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.filterwarnings("error")
 def test_gymnasiums_vector_wrappers_work(mode):
+    if mode is AutoresetMode.SAME_STEP:
+        pytest.importorskip("gymnasium", "1.4")  # before which RecordEpisodeStatistics misses a step
     envs = gym.make_vec("BMDP-DiabolicalLock-v0", 8, horizon=3, dense=True, autoreset_mode=mode)
     policy = optimal_policy(envs.mdp)
     envs = wrappers.NormalizeReward(wrappers.RecordEpisodeStatistics(envs))

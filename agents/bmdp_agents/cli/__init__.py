@@ -76,7 +76,7 @@ def _one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     message, link = str(error), error
-    while isinstance(cause := link.__cause__, Exception):
+    while isinstance(cause := link.__cause__ or link.__context__, Exception):
         if type(link) is type(cause) is TypeError:  # gym.make raises it again, with every argument added
             message = message.replace(str(link), str(cause)) if str(link).startswith(str(cause)) else message
         link = cause

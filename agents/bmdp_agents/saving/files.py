@@ -29,7 +29,7 @@ def read_metadata(path: File) -> dict[str, Any]:
 
 
 def read_notes(path: File) -> dict[str, Any]:
-    """The metadata, with the record of the agent's task as "env" unless the metadata holds one."""
+    """The metadata at `path`, with the record of the agent's task as "env" unless it holds one."""
     manifest = archive.read_manifest(path)
     metadata = manifest["metadata"]
     has_own = isinstance(own := metadata.get("env"), dict) and {"id", "horizon", "args"} <= own.keys()

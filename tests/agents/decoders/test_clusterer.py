@@ -144,7 +144,8 @@ def test_the_papers_decoders_take_the_number_of_states(name):
 @pytest.mark.parametrize(
     ("decoder", "error", "message"),
     [
-        ("kmean", ValueError, ", ".join(DECODERS)),
+        ("kmean", ValueError, "did you mean 'kmeans'"),
+        ("?", ValueError, ", ".join(DECODERS)),
         ("no_such_module:Name", ValueError, "no_such_module"),
         ("sklearn.cluster:Nothing", ValueError, "Nothing"),
         (3, TypeError, "got 3"),
