@@ -93,8 +93,9 @@ def _space(spec: Any) -> gym.Space[Any]:
     low, high = (-np.inf, np.inf) if kind == "f" else (0, 1)
     if kind in "iu":
         low, high = np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max
-    bounds = getattr(spec, "minimum", low), getattr(spec, "maximum", high)
-    return gym.spaces.Box(*(np.full(spec.shape, bound, spec.dtype) for bound in bounds), dtype=spec.dtype)
+    lows = np.full(spec.shape, getattr(spec, "minimum", low), spec.dtype)
+    highs = np.full(spec.shape, getattr(spec, "maximum", high), spec.dtype)
+    return gym.spaces.Box(lows, highs, dtype=spec.dtype)
 
 
 def _fresh(observation: Any, space: Any) -> Any:
