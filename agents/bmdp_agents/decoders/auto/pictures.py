@@ -42,10 +42,8 @@ class Picture:
 
     def __call__(self, observations: Array) -> Array:
         """Float32 sums [n, features] over squares. For bytes they are exact, whatever the batch."""
-        step = 1 + CHUNK_ENTRIES // observations.shape[1]
-        frames = (
-            self.frames(observations[at : at + step]) for at in range(0, max(len(observations), 1), step)
-        )
+        step, n = 1 + CHUNK_ENTRIES // observations.shape[1], max(len(observations), 1)
+        frames = (self.frames(observations[start : start + step]) for start in range(0, n, step))
         if colour := self.colour:
             return np.concatenate([self.pooled(colour.members.take(colour.cells(each))) for each in frames])
         return np.concatenate([self.pooled(each) for each in frames])
