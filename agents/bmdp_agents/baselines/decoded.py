@@ -50,7 +50,10 @@ class DecodedAgent(DeepAgent):
     def _viewed(self, envs: list[gym.Env[Any, Any]], only_discrete: bool, policy: Any) -> tuple[Any, str]:
         vector = DummyVecEnv([lambda env=env: env for env in envs])
         self.wrapper = VecDecodeObservation(
-            vector, keep_observation=self._both and "both", memory=False, **self._options
+            vector,
+            keep_observation=self._both and "both",
+            memory=self._options["decoder"] == "auto",
+            **self._options,
         )
         return self.wrapper, "MultiInput" if self._both else "Mlp"
 
