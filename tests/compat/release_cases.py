@@ -71,6 +71,7 @@ CASES = {
     "default-pooled": default(SMALL_MAZE(size=3, horizon=4, noise=1), 8, memory_mb=0.12),
     "default-text-table": default(own_screens, 12),
     "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),
+    "default-colour": default(SMALL_MAZE(size=3, horizon=6, sprites=2, sprite_size=6), 10),
     "default-reward-free": default(task(), reward_free=True),
     "default-max-return": default(task(), 40, max_return=0.5),
     "default-memory": default(task("CueLock"), 60),

@@ -56,6 +56,8 @@ class Clustered:
     starts: tuple[str, ...]
 
     def __call__(self, data: Data, held: NearestMean | None = None) -> Iterator[Fit]:
+        if len(data.steps) < 2:  # one row shows no noise
+            return
         if held is None:
             for sample in self.view(data):
                 for name in self.starts:

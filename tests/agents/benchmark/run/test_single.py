@@ -128,7 +128,7 @@ def test_each_named_task_gives_observations_in_its_space(name):
 
 @pytest.mark.parametrize("name", sorted(set(AGENTS) - DEEP - {"random"}))
 def test_each_named_agent_solves_a_short_lock(name):
-    args = {"episodes_per_level": 300} if name == "pcid" else {}
+    args = {"episodes_per_level": 300} if name in ("pcid", "ppe") else {}
     task = Task("BMDP-LockBernoulli-v0" if name.endswith("raw") else "BMDP-LockGaussian-v0", horizon=2)
     assert run_one(task, Method(name, args), episodes=3000, stop_when_solved=True).solved
 

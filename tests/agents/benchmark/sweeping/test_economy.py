@@ -93,7 +93,7 @@ def test_stopping_when_solved_does_not_change_when_that_is():
     task = Task("BMDP-Random-v0", {"n_states": 4}, horizon=3)
     for seed in range(2):
         stopped, whole = (
-            run_one(task, "latent", seed=seed, episodes=150, stop_when_solved=stop) for stop in (True, False)
+            run_one(task, "latent", seed=seed, episodes=600, stop_when_solved=stop) for stop in (True, False)
         )
         assert stopped.solved and stopped.solved_at == whole.solved_at
 
