@@ -12,25 +12,50 @@ from bmdp_agents.protocols import NONE
 
 FORESIGHT, CONTROL, NUISANCE, SEPARATION, SIZE = 8.0, 0.7, 3.5, 1.5, 0.9
 NESTED = 0.95  # of the rows, on which one fit's labels settle another's
+RECURRING = 3  # rows of a state, which no accident gives
+FREE_GROWTH, MOST_GROWTH = (
+    1.5,
+    4,
+)  # by which clusters that lie apart may multiply states: unproven, and proven
 IDLE_SHARE = 0.05  # of what distinctions carry over; they are idle if they tell and obey less
 LEAST_SEPARATION = 0.3  # even clusters that overlap show something
 
 
 def winner(fits: Sequence[Fit]) -> Fit:
-    """The fit with the highest score, or a coarser one if all that it leaves out is shown to be exogenous.
+    """The fit with the highest score, unless one that is nested with it is shown to be better.
 
     Ties go to the fewest states, and then to the name.
     """
     best, *others = sorted(fits, key=lambda fit: (-round(score(fit), 6), fit.states.max(), fit.name))
     for fit in others:
-        if _is_coarser(fit, best) and _adds_only_nuisance(best, fit):
+        if _refines(best, fit):
+            best = fit if _adds_only_nuisance(best, fit) else best
+        elif _refines(fit, best) and _is_worth_splitting(fit, best):
             best = fit
     return best
 
 
-def _is_coarser(fit: Fit, other: Fit) -> bool:
-    nested = np.mean(majority(fit.states, other.states)[other.states] == fit.states) > NESTED
-    return bool(nested and 0 < fit.states.max() < other.states.max())
+def _refines(fine: Fit, coarse: Fit) -> bool:
+    nested = np.mean(majority(coarse.states, fine.states)[fine.states] == coarse.states) > NESTED
+    return bool(nested and 0 < coarse.states.max() < fine.states.max())
+
+
+def _is_worth_splitting(fine: Fit, coarse: Fit) -> bool:
+    """Merging two states is fatal and splitting one is cheap, but few counts favour the coarser score."""
+    n_fine, n_coarse = (np.count_nonzero(group_sizes(fit.states) >= RECURRING) for fit in (fine, coarse))
+    lies_apart = fine.is_firm or (fine.by_distance and coarse.by_distance and fine.scaled_overlap < 1)
+    if not lies_apart or n_fine <= n_coarse or fine.states.max() >= MOST_GROWTH * n_coarse:
+        return False
+    if fine.states.max() + 1 <= FREE_GROWTH * n_coarse:
+        return not _adds_only_nuisance(fine, coarse)
+    return _tells_more(fine, coarse) > SOME_CONTROL
+
+
+def _tells_more(fine: Fit, coarse: Fit) -> float:
+    """What the finer labels add, in nats, to the coarser ones' forecast of their next and the reward."""
+    steps = fine.steps
+    tries = combine(coarse.states, steps.actions, clock(steps, coarse.states))
+    return dependence(combine(steps.following(coarse.states), steps.rewards), fine.states, tries)
 
 
 def _adds_only_nuisance(fine: Fit, coarse: Fit) -> bool:
@@ -42,10 +67,8 @@ def _adds_only_nuisance(fine: Fit, coarse: Fit) -> bool:
     if IDLE_SHARE * chance < 1 or evidence(coarse) < SOME_CONTROL:
         return False
     carried = dependence(ahead, fine.states, combine(coarse.states, outcomes, steps.levels))
-    times = clock(steps, coarse.states)
-    tells = dependence(outcomes, fine.states, combine(coarse.states, steps.actions, times))
-    obeys = dependence(ahead, steps.actions, combine(fine.states, outcomes, times))
-    return 1 + tells + obeys < IDLE_SHARE * min(chance, carried)
+    obeys = dependence(ahead, steps.actions, combine(fine.states, outcomes, clock(steps, coarse.states)))
+    return 1 + _tells_more(fine, coarse) + obeys < IDLE_SHARE * min(chance, carried)
 
 
 def score(fit: Fit) -> float:

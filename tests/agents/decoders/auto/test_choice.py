@@ -94,3 +94,14 @@ def test_labels_that_ignore_the_actions_show_no_control():
         labels, actions = chains(1, 5, (40, 15), redraw, rng).argmax(2), rng.integers(3, size=(40, 15))
         controls.append(Predictions(data_of(actions).steps, labels.ravel()).control)
     assert np.median(controls) < 1 and max(controls) < 10
+
+
+@pytest.mark.parametrize("episodes", [15, 50, 200])
+@pytest.mark.parametrize("seed", range(4))
+def test_two_live_states_of_a_lock_that_lie_apart_are_not_merged(seed, episodes):
+    rng = np.random.default_rng(seed)
+    sides, secrets = rng.integers(2, size=(episodes, 5)), rng.integers(4, size=(2, 5))
+    actions = np.where(rng.random(sides.shape) < 0.7, secrets[0], rng.integers(4, size=sides.shape))
+    wrong = (actions - secrets[sides, np.arange(5)]) % 4 > 1
+    states, data = np.where(wrong.cumsum(1) - wrong > 0, 2, sides), data_of(actions)
+    assert winner([fit_of(data, states == 2, "alive"), fit_of(data, states, "true")]).name == "true"
