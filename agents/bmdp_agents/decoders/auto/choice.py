@@ -17,6 +17,7 @@ FREE_GROWTH, MOST_GROWTH = (
     1.5,
     4,
 )  # by which clusters that lie apart may multiply states: unproven, and proven
+LEAST_TESTED = 0.2  # of the steps; with fewer repeated, no test could show what distinctions tell
 IDLE_SHARE = 0.05  # of what distinctions carry over; they are idle if they tell and obey less
 LEAST_SEPARATION = 0.3  # even clusters that overlap show something
 
@@ -60,6 +61,8 @@ def _tells_more(fine: Fit, coarse: Fit) -> float:
 
 def _adds_only_nuisance(fine: Fit, coarse: Fit) -> bool:
     """Whether the further distinctions arise by chance and persist, yet neither tell nor obey anything."""
+    if not fine.predictions or fine.predictions.tested.mean() < LEAST_TESTED:
+        return False
     steps, ahead = fine.steps, fine.steps.following(fine.states)
     outcomes = combine(steps.following(coarse.states), steps.rewards)
     chance = len(steps.taken) * entropy(ahead, combine(fine.states, steps.actions, outcomes))

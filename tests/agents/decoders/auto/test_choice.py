@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from bmdp_agents.decoders.auto.choice import winner
+from bmdp_agents.decoders.auto.choice import _adds_only_nuisance, winner
 from bmdp_agents.decoders.auto.prediction import Predictions
 from tests.agents.decoders.trajectories import chains, data_of, fit_of, ring_walks
 
@@ -105,3 +105,10 @@ def test_two_live_states_of_a_lock_that_lie_apart_are_not_merged(seed, episodes)
     wrong = (actions - secrets[sides, np.arange(5)]) % 4 > 1
     states, data = np.where(wrong.cumsum(1) - wrong > 0, 2, sides), data_of(actions)
     assert winner([fit_of(data, states == 2, "alive"), fit_of(data, states, "true")]).name == "true"
+
+
+def test_distinctions_that_are_seldom_tried_twice_are_not_shown_to_be_a_nuisance():
+    rng = np.random.default_rng(0)
+    cells, actions = 20 * rng.integers(1500, size=(300, 1)) + np.arange(20), rng.integers(2, size=(300, 20))
+    data = data_of(actions, rewards=1.0 * (actions == cells % 2))
+    assert not _adds_only_nuisance(fit_of(data, cells), fit_of(data, cells % 2))
