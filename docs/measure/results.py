@@ -103,6 +103,7 @@ def figure() -> None:
         for factor, style in ((1, "k-"), (3, "k:")):
             axes.loglog(ends, factor * ends, style, linewidth=0.8, label=f"{factor}×")
         axes.set(title=title, xlabel="on true states")
+        axes.minorticks_off()
     sheet.axes[0].set_ylabel("from observations")
     sheet.axes[0].legend(frameon=False)
     sheet.savefig(FIGURE, dpi=110)
