@@ -22,3 +22,14 @@ def test_each_task_is_searched_on_tuning_seeds_and_a_repeat_runs_nothing(tmp_pat
     assert summary_table(read_results(tmp_path)).tuned_on[1] == "BMDP-Lock-v0 at H=2, in this sweep"
     monkeypatch.setattr("bmdp_agents.benchmark.run.single.play", lambda *_: pytest.fail("it trained"))
     assert run_sweep(sweep, tmp_path).equals(runs)
+
+
+def test_racing_picks_the_soonest_setting_and_spends_less_on_the_rest(tmp_path, own_agents, monkeypatch):
+    monkeypatch.setitem(SPACES, "own_agents:Scripted", {"knows_after": [3, 15, 17, 500]})
+    options = {"horizons": [3], "seeds": 1, "episodes": 20, "tuning_seeds": 2, "trials": 5}
+    run_sweep(Sweep(["BMDP-Lock-v0"], [Method("own_agents:Scripted", {"action": 0})], **options), tmp_path)
+    assert read_results(tmp_path)[0].settings["method"]["args"]["knows_after"] == 3
+    trials = read_results(tmp_path / "tuning")
+    hopeless = [r for r in trials if r.settings["method"]["args"].get("knows_after") == 500]
+    assert [r.seed for r in hopeless] == [1000]
+    assert any(r.episodes < 15 and not r.solved for r in trials)
