@@ -9,14 +9,16 @@ from bmdp_agents.decoders.auto.data import Data
 from bmdp_agents.decoders.auto.dependence import dependence
 from bmdp_agents.decoders.auto.fit import MOST_STATES, Fit
 from bmdp_agents.decoders.auto.halving import DEVIATIONS, split_in_halves
+from bmdp_agents.decoders.auto.likeness import excess_likeness
 from bmdp_agents.decoders.auto.markers import MOST_MARKERS
 from bmdp_agents.decoders.auto.space import LEAST_PERSISTENCE, SIGNIFICANCE
 from bmdp_agents.decoders.auto.splits import leads
+from bmdp_agents.decoders.auto.views import plain_sample
 
-SOME_CONTROL, ENOUGH_CONTROL = (
-    3.0,
-    25.0,
-)  # nats over all steps: beyond chance, and enough to rest a verdict on
+SOME_CONTROL = 3.0  # nats over all steps: beyond chance
+EVIDENCE_PER_LABEL = 5.0  # nats; with less, labels may be modes of one state that have yet to be joined
+CLEAR_FORESIGHT = 0.5  # nats a step, which labels that lump most states together do not reach
+ROWS_FOR_LIKENESS, LIKENESS_DEVIATIONS = 1_500, 3.0  # on fewer rows, that test seldom fails a wrong fit
 TOLERANCE = 0.03  # of the rows, or in nats a step; a smaller flaw costs few episodes
 BIRTH_SHARE, LEAST_TESTED = 0.1, 20  # of the repeated tries, and how many it takes to tell
 PATIENCE = 200  # episodes; in a deep lock, only the first steps of each show what actions do
@@ -52,8 +54,24 @@ def evidence(fit: Fit) -> float:
     if not (told := fit.predictions):
         return 0.0
     if fit.steps.remembers:  # memory has found effects that single labels do not show
-        return ENOUGH_CONTROL
+        return SIGNIFICANCE
     return told.control if np.ptp(told.here) else dependence(told.rewards, told.actions, 0 * told.here)
+
+
+def is_tested(fit: Fit, data: Data) -> bool:
+    """Whether the checks have had the data to fail."""
+    if not (told := fit.predictions) or evidence(fit) < SIGNIFICANCE:
+        return False
+    total = evidence(fit) + told.foresight * told.tested.sum()
+    is_earned = fit.steps.remembers or total >= EVIDENCE_PER_LABEL * (fit.states.max() + 1)
+    return bool(is_earned and (_speaks_for_itself(fit, data) or len(fit.steps) >= ROWS_FOR_LIKENESS))
+
+
+def _speaks_for_itself(fit: Fit, data: Data) -> bool:
+    """Whether its clusters are exact, or lie apart in their noise, or foretell much of what follows."""
+    is_exact = len(np.unique(data.originals)) == fit.clusters.max() + 1
+    lies_apart = bool(fit.space) and fit.scaled_overlap < 1
+    return is_exact or lies_apart or bool(fit.predictions and fit.predictions.foresight >= CLEAR_FORESIGHT)
 
 
 def _is_full(fit: Fit, data: Data) -> str | None:
@@ -104,6 +122,17 @@ def _observation_tells_more(fit: Fit, data: Data) -> str | None:
     return HIDDEN if halved.max() > fit.clusters.max() else None
 
 
+def _like_rows_behave_alike(fit: Fit, data: Data) -> str | None:
+    """This reads the whole observation, also for a fit that reads only part."""
+    if len(fit.steps) < ROWS_FOR_LIKENESS or _speaks_for_itself(fit, data):
+        return None
+    return (
+        HIDDEN
+        if excess_likeness(plain_sample(data), fit.clusters, fit.states) > LIKENESS_DEVIATIONS
+        else None
+    )
+
+
 CHECKS: tuple[Callable[[Fit, Data], str | None], ...] = (
     _is_full,
     _overlaps,
@@ -111,6 +140,7 @@ CHECKS: tuple[Callable[[Fit, Data], str | None], ...] = (
     _ignores_actions,
     _history_tells_more,
     _observation_tells_more,
+    _like_rows_behave_alike,
 )
 
 

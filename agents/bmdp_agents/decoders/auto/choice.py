@@ -19,15 +19,24 @@ FREE_GROWTH, MOST_GROWTH = (
 )  # by which clusters that lie apart may multiply states: unproven, and proven
 LEAST_TESTED = 0.2  # of the steps; with fewer repeated, no test could show what distinctions tell
 IDLE_SHARE = 0.05  # of what distinctions carry over; they are idle if they tell and obey less
+WHOLE_VIEWS = ("exact", "plain")
 LEAST_SEPARATION = 0.3  # even clusters that overlap show something
 
 
 def winner(fits: Sequence[Fit]) -> Fit:
     """The fit with the highest score, unless one that is nested with it is shown to be better.
 
-    Ties go to the fewest states, and then to the name.
+    Ties go to the fewest states, then to a view that would notice any new one, and then to the name.
     """
-    best, *others = sorted(fits, key=lambda fit: (-round(score(fit), 6), fit.states.max(), fit.name))
+    best, *others = sorted(
+        fits,
+        key=lambda fit: (
+            -round(score(fit), 6),
+            fit.states.max(),
+            not fit.name.startswith(WHOLE_VIEWS),
+            fit.name,
+        ),
+    )
     for fit in others:
         if _refines(best, fit):
             best = fit if _adds_only_nuisance(best, fit) else best

@@ -18,6 +18,7 @@ from bmdp_agents.decoders.auto.space import (
     SIGNIFICANCE,
     Space,
     chi_square_limit,
+    peak_energy,
 )
 from bmdp_agents.protocols import NONE, Array
 
@@ -69,7 +70,11 @@ def assign(space: Space, clusters: Array, births: bool, guides: Sequence[Array] 
     if not births:
         return compact(nearest)
     effective = effective[nearest] * np.where(nearest == clusters, 1 - 1 / np.maximum(sizes[nearest], 2), 1)
-    outliers = np.flatnonzero(are_outliers(distances[everyone, nearest], effective, space.outlier_limit()))
+    is_far = are_outliers(distances[everyone, nearest], effective, space.outlier_limit())
+    if space.peak_limit < np.inf:
+        errors = 1 + np.where(nearest == clusters, -1, 1) / np.maximum(sizes[nearest], 1.01)
+        is_far |= peak_energy(rows - group_means(rows, clusters)[nearest], errors) > space.peak_limit
+    outliers = np.flatnonzero(is_far)
     outliers = outliers[space.originals[outliers] == outliers]
     outliers = outliers[np.linspace(0, len(outliers) - 1, min(len(outliers), MOST_BIRTHS)).astype(np.int64)]
     nearest[outliers] = len(sizes) + leaders(rows[outliers], space.outlier_limit(SIGNIFICANCE / 2))
@@ -121,6 +126,8 @@ def merge(space: Space, clusters: Array, least_gap: float = LEAST_GAP, picked: b
         first = np.arange(len(sizes))
         second = (gaps / (LEAST_GAP + errors * (space.limit() - space.dimension))).argmin(1)
         chance = _chance_gaps(space, sizes, sizes[second], picked) * errors[first, second]
+        if space.peak_limit < np.inf:
+            chance[peak_energy(means - means[second], errors[first, second]) > space.peak_limit] = 0
         alike = gaps[first, second] < chance.clip(least_gap)
         # Each joins its closest if that is larger and stays put, so that no chain of merges forms.
         joins = alike & ((sizes[second] > sizes) | ((sizes[second] == sizes) & (second < first)))

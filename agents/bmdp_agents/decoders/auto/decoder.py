@@ -9,12 +9,11 @@ import numpy as np
 from bmdp_agents.arguments import flag
 from bmdp_agents.decoders.auto.arrays import combine
 from bmdp_agents.decoders.auto.checks import (
-    ENOUGH_CONTROL,
     FULL,
     TOO_FEW_STEPS,
     NoCleanBlocksWarning,
-    evidence,
     failed_check,
+    is_tested,
 )
 from bmdp_agents.decoders.auto.data import Data
 from bmdp_agents.decoders.auto.pictures import MOST_FEATURES
@@ -123,7 +122,7 @@ class AutoDecoder:
                 self.doubt = experience.history_doubt
                 return
         self.model, failure = fit.model, failed_check(fit, data)
-        self.doubt = failure or (None if evidence(fit) >= ENOUGH_CONTROL else TOO_FEW_STEPS)
+        self.doubt = failure or (None if is_tested(fit, data) else TOO_FEW_STEPS)
         if schedule.warning_is_due(failure is not None, is_final=failure == FULL):
             warnings.warn(f"The decoder found no clean blocks: {failure}", NoCleanBlocksWarning, stacklevel=4)
 

@@ -10,6 +10,7 @@ from bmdp_agents.decoders.auto.clusters import are_outliers, leaders, penalties
 from bmdp_agents.decoders.auto.features import View
 from bmdp_agents.decoders.auto.fit import MOST_STATES
 from bmdp_agents.decoders.auto.noise import Whitener
+from bmdp_agents.decoders.auto.space import peak_energy
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -30,6 +31,7 @@ class NearestMean:
         dimension: the mean squared distance of a row from its state's mean.
         limits: the squared distances beyond which a row is not recognised, and starts a state.
         persists: whether the noise of one episode's rows is alike.
+        peak_limit: the peak energy beyond which a row is as if infinitely far from a mean.
     """
 
     origin: str
@@ -44,6 +46,7 @@ class NearestMean:
     dimension: int
     limits: tuple[float, float]
     persists: bool = False
+    peak_limit: float = np.inf
 
     _unsaved = ("_linear",)
 
@@ -91,7 +94,7 @@ class NearestMean:
         (clusters, rows, distances), limit = self._place(observations, levels), self.limits[1]
         if distances.max() > limit:
             # A nuisance that the fit has not met moves a whole trajectory, and is no new state.
-            limit += 3 * self.persists * max(0.0, float(distances.min()) - self.dimension)
+            limit += 3 * max(0.0, float(distances.min()) - self.dimension) if self.persists else 0
             if (outliers := are_outliers(distances, self.sizes[clusters], limit)).any():
                 born = leaders(rows[outliers], limit)
                 clusters[outliers] = len(self.means) + born
@@ -106,4 +109,7 @@ class NearestMean:
         rows = self.view(observations)
         clusters = self._nearest(rows, levels)
         rows = self.whitener.apply(rows) - self.offsets.take(levels, 0, mode="clip")
-        return clusters, rows, squared_norms(rows - self.means[clusters])
+        distances = squared_norms(differences := rows - self.means[clusters])
+        if self.peak_limit < np.inf:
+            distances[peak_energy(differences, 1 + 1 / self.sizes[clusters]) > self.peak_limit] = np.inf
+        return clusters, rows, distances

@@ -148,6 +148,7 @@ def _fit(space: Space, rule: str, clusters: Array, joined: Array) -> Fit:
             space.dimension,
             limits=(space.outlier_limit(SIGNIFICANCE / 2), space.outlier_limit(strict)),
             persists=space.persistence > LEAST_PERSISTENCE,
+            peak_limit=space.peak_limit,
         )
 
     overlap, scaled = float(special.expit(-margins / 2).mean()), min(1.0, float(errors.mean()) / FULL_OVERLAP)

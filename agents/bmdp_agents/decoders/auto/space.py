@@ -19,6 +19,8 @@ SIGNIFICANCE = 11.5  # −log of every test's false-alarm rate, which is 1 in 10
 LEAST_GAP = 14.0  # between states, squared; slicing an even spread into bins gives 12
 LEAST_PERSISTENCE = 0.03  # a lower persistence is chance
 PICTURE_RANK = 32  # directions of nuisance, such as lighting; a full covariance of pixels takes too long
+PEAK = 9.0  # a squared deviation that few columns reach by chance
+PEAK_MARGIN = 5.0  # times the upper quartile of the rows' peak energies
 LEVEL_ACCURACY = 0.8  # chance gives 0.2
 
 
@@ -26,6 +28,14 @@ def chi_square_limit(freedom: float | Array, significance: float | Array = SIGNI
     """What χ² divided by its degrees of freedom exceeds with that −log chance (Wilson and Hilferty)."""
     spread = 2 / (9 * freedom)
     return (1 - spread - special.ndtri_exp(-np.asarray(significance)) * np.sqrt(spread)) ** 3
+
+
+def peak_energy(differences: Array, errors: Array) -> Array:
+    """What the few largest columns of differences [n, d], of variances `errors` [n], add to χ² (Fan 1996).
+
+    A small thing in a large picture moves χ² less than the noise of all other pixels does.
+    """
+    return np.maximum(differences**2 / errors.astype(np.float32)[:, None] - PEAK, 0).sum(1)
 
 
 class Space:
@@ -37,6 +47,8 @@ class Space:
         dimension: the mean squared distance of a row from its state's mean.
         freedom: those of the χ² whose upper tail matches these distances; lower for heavy tails.
         persistence: the correlation between the noise of two rows of one episode.
+        peak_limit: the `peak_energy` beyond which a difference is no noise. It is finite only for pictures,
+            whose sums of pixels have light tails.
     """
 
     def __init__(self, sample: Sample, clusters: Array, round_only: bool = False) -> None:
@@ -69,6 +81,10 @@ class Space:
         if largest.sum() >= 50:
             self.freedom = max(self.freedom, _tail_freedom(distances[largest], self.dimension))
         self.persistence = _persistence(residuals, steps.episodes[fitted])
+        self.peak_limit = np.inf
+        if sample.view.picture and not sample.view.kernel:
+            usual = quantiles(peak_energy(residuals, 1 / inflation), [0.75])[0]
+            self.peak_limit = 2 * SIGNIFICANCE + PEAK_MARGIN * float(usual)
         self.offsets = np.zeros((1, self.rows.shape[1]), np.float32)
         if sample.data.shows_level:
             means = None if sample.level_means is None else self.whitener.apply(sample.level_means)

@@ -14,7 +14,7 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_norms,
 )
 from bmdp_agents.decoders.auto.sample import Sample
-from bmdp_agents.decoders.auto.space import Space
+from bmdp_agents.decoders.auto.space import Space, chi_square_limit
 from bmdp_agents.protocols import NONE, Array
 
 MOST_ROWS = 2_500  # the search for neighbours costs their square
@@ -27,8 +27,12 @@ def first_rows(sample: Sample) -> Array:
 
 
 def near_rows(sample: Sample) -> Array:
-    """Neighbours as the columns stand, which share a state unless a nuisance is louder."""
-    rows = Space(sample, one_cluster(sample), round_only=True).rows
+    """Neighbours as the columns stand, which share a state unless a nuisance is louder.
+
+    Pixels have one unit. Scaling them would make each still one's noise as loud as a thing that moves.
+    """
+    is_picture = sample.data.experience.shape is not None and not sample.data.shows_level
+    rows = sample.rows if is_picture else Space(sample, one_cluster(sample), round_only=True).rows
     return neighbours(rows - rows.mean(0), sample, by_angle=False)
 
 
@@ -74,6 +78,9 @@ def neighbours(rows: Array, sample: Sample, by_angle: bool) -> Array:
     nearest = likeness.argmax(1)
     strengths = likeness[everyone, nearest]
     close = (strengths >= np.median(strengths)) | (nearest[nearest] == everyone)
+    if not by_angle:  # a rare state is far from the centre, and so is like any other that is near it
+        gaps = squared_norms(picked - picked[nearest])
+        close &= gaps <= np.median(gaps) * chi_square_limit(max(rows.shape[1], 1))
     links = sparse.coo_array((np.ones(close.sum()), (everyone[close], nearest[close])), shape=likeness.shape)
     groups = connected_components(links, directed=False)[1]
     labels = np.full(len(rows), NONE)
