@@ -1,5 +1,6 @@
 """An array that grows at its end, and a way to work on a large one in parts."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,14 +8,15 @@ import numpy as np
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
-BLOCK_BYTES = 8 * 2**20  # of the rows that are worked on at once, so that nothing copies them all
+BLOCK_ENTRIES = 2**21  # of the rows that are worked on at once, so that nothing copies them all
+CACHED_ENTRIES = 2**18  # of a block that stays in the processor's cache
 GROWTH = 1.5
 
 
-def blocks(rows: Array, n: int) -> Iterator[slice]:
-    """Slices of a bounded size that cover n rows like these."""
-    length = max(1, BLOCK_BYTES // max(rows[:1].nbytes, 1))
-    return (slice(start, min(start + length, n)) for start in range(0, n, length))
+def blocks(rows: Array, n: int | None = None, entries: int = BLOCK_ENTRIES) -> Iterator[slice]:
+    """Slices of about so many entries that cover the rows, or n rows like them. There is at least one."""
+    n, length = len(rows) if n is None else n, 1 + entries // max(math.prod(rows.shape[1:]), 1)
+    return (slice(start, min(start + length, n)) for start in range(0, max(n, 1), length))
 
 
 @saved("column", "_buffer _size _limit")

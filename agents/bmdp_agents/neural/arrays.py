@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bmdp_agents.experience.columns import blocks
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
 LEAK = 0.01  # the slope of the leaky rectifier below 0
-BLOCK = 2**22  # numbers
 
 
 @saved("network-layer")
@@ -35,14 +35,14 @@ class Scaling:
     def fit(cls, rows: Array) -> "Scaling":
         """The columns that vary in `rows` [n, features] get a mean variance of 1."""
         centre, varying = rows.mean(axis=0, dtype=np.float64), rows.min(axis=0) < rows.max(axis=0)
-        squares = sum(((block - centre) ** 2).sum(axis=0) for block in blocks(rows))
+        squares = sum(((rows[block] - centre) ** 2).sum(axis=0) for block in blocks(rows))
         return cls(
             centre, float(np.sqrt(np.mean(squares, where=varying) / len(rows))) if varying.any() else 1.0
         )
 
     def __call__(self, rows: Array) -> Array:
         return np.concatenate(
-            [((each - self.centre) / self.spread).astype(np.float32) for each in blocks(rows)]
+            [((rows[block] - self.centre) / self.spread).astype(np.float32) for block in blocks(rows)]
         )
 
     def then(self, layer: Affine) -> Affine:
@@ -53,11 +53,6 @@ class Scaling:
     def absorbed(self, layer: Affine) -> Affine:
         """The reverse of `then`: one layer on scaled observations that does what `layer` does on raw ones."""
         return Affine(layer.weights * self.spread, layer(self.centre))
-
-
-def blocks(rows: Array) -> list[Array]:
-    """The rows in parts, so that a large store of pictures is never held in float64 at once."""
-    return np.array_split(rows, 1 + rows.size // BLOCK)
 
 
 def forward(layers: list[Affine], rows: Array) -> Array:

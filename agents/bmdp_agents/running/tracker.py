@@ -274,7 +274,7 @@ class StateTracker:
             )
         self.decoder.refit(experience, self.rng)
         rows, levels = experience.observations, experience.levels
-        found = np.concatenate([self._raw(rows[block], levels[block]) for block in blocks(rows, len(rows))])
+        found = np.concatenate([self._raw(rows[block], levels[block]) for block in blocks(rows)])
         table = match_labels(experience.labels, found)
         if self.compact:
             table = fill_table(np.where(table < len(table), table, NONE), len(table))

@@ -7,7 +7,6 @@ from xxhash import xxh3_64_intdigest
 from bmdp_agents.protocols import NONE, Array
 
 LARGEST_TABLE = 2**20
-CHUNK_ENTRIES = 2**18  # large batches go through in pieces that stay in the cache
 DENSE_GROUPS = 16  # up to here, a dense product sums groups faster than a sparse one
 
 

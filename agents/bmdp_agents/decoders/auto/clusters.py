@@ -12,6 +12,7 @@ from bmdp_agents.decoders.auto.arrays import (
     group_sums,
     squared_distances,
 )
+from bmdp_agents.decoders.auto.sample import Sample
 from bmdp_agents.decoders.auto.space import (
     LEAST_GAP,
     LEAST_PERSISTENCE,
@@ -23,6 +24,8 @@ from bmdp_agents.decoders.auto.space import (
 from bmdp_agents.protocols import NONE, Array
 
 MOST_BIRTHS = 2_000  # in one round; the rest wait for the next
+LEADING_ROWS = 256  # are compared at once, so that the work grows with the leaders, not with all pairs
+SHATTERED = 0.7  # with so many clusters for each row, no noise is left to estimate
 SURE = 8.0  # nats; beyond this, what distance says against a cluster grows only as its logarithm
 
 
@@ -89,11 +92,21 @@ def are_outliers(distances: Array, effective: Array | float, limit: float) -> Ar
 def leaders(rows: Array, limit: float) -> Array:
     """Labels by which each row that has none yet takes all that are within reach of it."""
     labels = np.full(len(rows), NONE)
-    near = ~are_outliers(squared_distances(rows, rows), 1.0, limit)
-    for row in range(len(rows)):
-        if labels[row] == NONE:
-            labels[near[row] & (labels == NONE)] = labels[row] = row
+    while len(free := np.flatnonzero(labels == NONE)):
+        block = free[:LEADING_ROWS]
+        near, leading = ~are_outliers(squared_distances(rows[block], rows[block]), 1.0, limit), []
+        for place, row in enumerate(block.tolist()):
+            if labels[row] == NONE:
+                labels[block[near[place] & (labels[block] == NONE)]] = labels[row] = row
+                leading.append(row)
+        rest = free[LEADING_ROWS:]
+        near = ~are_outliers(squared_distances(rows[rest], rows[leading]), 1.0, limit)
+        labels[rest] = np.where(near.any(1), np.take(leading, near.argmax(1)), NONE)
     return compact(labels)
+
+
+def is_shattered(clusters: Array, sample: Sample) -> bool:
+    return bool(clusters.max() > max(SHATTERED * np.count_nonzero(sample.is_original), 100))
 
 
 def _log_lift(clusters: Array, guides: Array) -> Array:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, group_means, group_sizes
+from bmdp_agents.decoders.auto.arrays import group_means, group_sizes
+from bmdp_agents.experience.columns import CACHED_ENTRIES, blocks
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -24,14 +25,14 @@ class FixedColumns:
         """Without `constants`, only those that differ between levels. None is fixed unless some are not."""
         examples = np.zeros(levels.max() + 1, np.int64)
         examples[levels] = np.arange(len(levels))
-        fixed, step = np.full(rows.shape[1], constants), 1 + CHUNK_ENTRIES // rows.shape[1]
+        fixed = np.full(rows.shape[1], constants)
         for example in examples[1:] if not constants else ():
             fixed |= rows[example] != rows[examples[0]]
         varying = np.zeros_like(fixed)
-        for start in range(0, len(rows), step):
+        for block in blocks(rows, entries=CACHED_ENTRIES):
             if not (fixed & ~varying).any():
                 break
-            varying |= (rows[start : start + step] != rows[examples[levels[start : start + step]]]).any(0)
+            varying |= (rows[block] != rows[examples[levels[block]]]).any(0)
         columns = np.flatnonzero(fixed & ~varying & varying.any())
         return cls(columns, rows[np.ix_(examples, columns)])
 

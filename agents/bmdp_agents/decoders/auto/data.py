@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, fingerprints
+from bmdp_agents.decoders.auto.arrays import fingerprints
 from bmdp_agents.decoders.auto.steps import Steps
+from bmdp_agents.experience.columns import CACHED_ENTRIES, blocks
 from bmdp_agents.protocols import NONE, Array, Experience
 
 HISTORY_EVIDENCE = 7.0  # nats: one false alarm in twenty, among some fifty questions
@@ -42,8 +43,8 @@ class Data:
     def mapped(self, function: Callable[[Array], Array], rows: Array | None = None) -> Array:
         """A function of the sample's observations, or of these rows, in pieces that bound the memory."""
         observations, rows = self.experience.observations, self.steps.rows if rows is None else rows
-        n_pieces = min(len(rows), 1 + len(rows) * observations.shape[1] // CHUNK_ENTRIES)
-        return np.concatenate([function(observations[piece]) for piece in np.array_split(rows, n_pieces)])
+        pieces = blocks(observations, len(rows), CACHED_ENTRIES)
+        return np.concatenate([function(observations[rows[piece]]) for piece in pieces])
 
     def mapped_with_levels(self, function: Callable[[Array, Array], Array]) -> Array:
         rows, observations = self.steps.rows, self.experience.observations

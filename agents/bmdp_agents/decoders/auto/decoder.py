@@ -24,7 +24,7 @@ from bmdp_agents.decoders.auto.table import Table
 from bmdp_agents.protocols import Array, Experience
 from bmdp_agents.schema import saved
 
-PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "directions", "boundaries")
+PARTS = (*(VIEWS | FURTHER_VIEWS), *STARTS, *SPLITS, "dynamics", "merge", "directions", "peaks", "boundaries")
 SAMPLE_ROWS = 2_500  # a fit sees this many rows, or more if the states need them:
 ROWS_PER_CLUSTER, ROWS_PER_CELL = 16, 5
 SAMPLE_ENTRIES = 2**23  # and fewer if they are very wide
@@ -40,7 +40,8 @@ class AutoDecoder:
         pool_levels: True forbids the offset that each level may otherwise add to its observations.
         without: Parts to switch off, for ablations: any view, start or split of docs/method.md, "dynamics"
             (any use of actions and rewards), "merge" (joining clusters into states), "directions"
-            (discounting directions of nuisance) or "boundaries" (letting its steps decide a doubtful row).
+            (discounting directions of nuisance), "peaks" (the test for small things in pictures) or
+            "boundaries" (letting its steps decide a doubtful row).
 
     Attributes:
         doubt: The check that the labels failed at the last refit and what to try, or None.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bmdp_agents.experience.columns import blocks
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -39,7 +40,7 @@ class Markers:
         return shares
 
     def predict(self, observations: Array, levels: Array) -> Array:
-        parts = np.array_split(observations, 1 + len(observations) // 2_000)
+        parts = (observations[block] for block in blocks(observations))
         return self.joined[np.concatenate([self.shares(part > self.threshold).argmax(1) for part in parts])]
 
     def predict_one(self, observation: Array, level: int) -> int:

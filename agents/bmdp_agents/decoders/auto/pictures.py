@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES
 from bmdp_agents.decoders.auto.colours import Colour
+from bmdp_agents.experience.columns import CACHED_ENTRIES, blocks
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -42,8 +42,7 @@ class Picture:
 
     def __call__(self, observations: Array) -> Array:
         """Float32 sums [n, features] over squares. For bytes they are exact, whatever the batch."""
-        step, n = 1 + CHUNK_ENTRIES // observations.shape[1], max(len(observations), 1)
-        frames = (self.frames(observations[start : start + step]) for start in range(0, n, step))
+        frames = (self.frames(observations[block]) for block in blocks(observations, entries=CACHED_ENTRIES))
         if colour := self.colour:
             return np.concatenate([self.pooled(colour.members.take(colour.cells(each))) for each in frames])
         return np.concatenate([self.pooled(each) for each in frames])

@@ -12,7 +12,7 @@ from bmdp_agents.decoders.auto.arrays import (
     squared_distances,
     squared_norms,
 )
-from bmdp_agents.decoders.auto.clusters import leaders
+from bmdp_agents.decoders.auto.clusters import is_shattered, leaders
 from bmdp_agents.decoders.auto.fit import FULL_OVERLAP, Fit
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.model import NearestMean
@@ -26,18 +26,22 @@ SHARES = 0.5, 0.2, 0.05  # of a typical row's squared length; rows with nothing 
 def fit_radii(sample: Sample, held: NearestMean | None = None) -> Iterator[Fit]:
     """A fit for each radius that gives more clusters than the last, or for that of `held`."""
     _, firsts, kinds = np.unique(fingerprints(sample.rows), return_index=True, return_inverse=True)
-    rows, n_clusters = sample.rows[firsts], 0
+    used = sample.rows[:, sample.rows.any(0)]  # a colour is absent from most of the picture
+    rows, n_clusters = used[firsts], 0
     for limit in held.limits[:1] if held else np.multiply(SHARES, quantiles(squared_norms(rows), [0.5])):
         clusters = leaders(rows, limit)[kinds]
+        if not held and is_shattered(clusters, sample):
+            return
         for _ in range(2):
-            clusters = compact(squared_distances(rows, group_means(sample.rows, clusters)).argmin(1))[kinds]
+            clusters = compact(squared_distances(rows, group_means(used, clusters)).argmin(1))[kinds]
         if n_clusters < (n_clusters := clusters.max() + 1):
-            yield _fit(sample, clusters, float(limit))
+            distances = squared_distances(rows, group_means(used, clusters))[kinds]
+            yield _fit(sample, clusters, distances, float(limit))
 
 
-def _fit(sample: Sample, clusters: Array, limit: float) -> Fit:
+def _fit(sample: Sample, clusters: Array, distances: Array, limit: float) -> Fit:
     means, joined = group_means(sample.rows, clusters), join(sample.data, clusters, clusters)
-    distances, states = squared_distances(sample.rows, means), joined[clusters]
+    states = joined[clusters]
     others = np.where(states[:, None] == joined, np.inf, distances).min(1)
     overlap = float(np.mean(others < 2 * distances.min(1))) / 2  # such a row may go either way
     ones = np.ones(means.shape[1], np.float32)

@@ -15,7 +15,7 @@ from bmdp_agents.decoders.auto.arrays import (
     majority,
     squared_distances,
 )
-from bmdp_agents.decoders.auto.clusters import assign, left_out_costs, merge
+from bmdp_agents.decoders.auto.clusters import assign, is_shattered, left_out_costs, merge
 from bmdp_agents.decoders.auto.fit import FULL_OVERLAP, Fit
 from bmdp_agents.decoders.auto.halving import split_in_halves
 from bmdp_agents.decoders.auto.joining import join
@@ -27,7 +27,6 @@ from bmdp_agents.decoders.auto.splits import split_by_history
 from bmdp_agents.protocols import NONE, Array
 
 STEADY, SETTLED = 0.9, 0.99  # shares of the rows that stay together: before any split, and at the end
-SHATTERED = 0.7  # with so many clusters for each row, no noise is left to estimate
 ACCIDENT_SHARE = 0.1  # of the rows that are alone in a cluster, under very heavy tails
 ROUNDS, WARM_ROUNDS = 8, 3
 
@@ -42,7 +41,7 @@ def _by_distance(space: Space, clusters: Array, states: Array, lenient: bool) ->
     sample = space.sample
     clusters = merge(space, sample.without_copies(clusters), 0 if lenient else LEAST_GAP)
     assigned = assign(space, clusters, births=True)
-    if clusters.max() < assigned.max() and not _is_shattered(assigned, sample):
+    if clusters.max() < assigned.max() and not is_shattered(assigned, sample):
         return merge(space, sample.without_copies(assigned))[sample.originals]
     return assigned
 
@@ -105,7 +104,7 @@ def refine(
         clusters = RULES[rule].regroup(space, clusters, described, fresh and remaining > 0)
         described = clusters if states is None else compact(majority(states, clusters)[clusters])
         fresh = False
-        if _is_shattered(clusters, sample):
+        if is_shattered(clusters, sample):
             break
         if not remaining or start.min() == NONE or agreement(compact(start), clusters) < STEADY:
             continue  # the noise is still far off, and so would any split be
@@ -120,10 +119,6 @@ def refine(
         if not fresh and _alike(compact(start), clusters):
             break
     return _fit(space, rule, clusters, join(sample.data, clusters, described))
-
-
-def _is_shattered(clusters: Array, sample: Sample) -> bool:
-    return bool(clusters.max() > max(SHATTERED * np.count_nonzero(sample.is_original), 100))
 
 
 def _alike(clusters: Array, others: Array) -> bool:

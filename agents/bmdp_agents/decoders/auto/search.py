@@ -50,10 +50,15 @@ STARTS: dict[str, Start] = {
 
 @dataclass(frozen=True)
 class Clustered:
-    """Clusters in a view, from some `STARTS`. A held model's view and clusters are the only start."""
+    """Clusters in a view, from some `STARTS`. A held model's view and clusters are the only start.
+
+    Attributes:
+        follows_states: whether the view is renewed from the held model's states, and not from its clusters.
+    """
 
     view: Callable[..., Iterator[Sample]]
     starts: tuple[str, ...]
+    follows_states: bool = False
 
     def __call__(self, data: Data, held: NearestMean | None = None) -> Iterator[Fit]:
         if len(data.steps) < 2:  # one row shows no noise
@@ -65,7 +70,7 @@ class Clustered:
                         yield from (replace(fit, name=f"{fit.name}, {name}") for fit in STARTS[name](sample))
             return
         clusters = data.mapped_with_levels(held.clusters)
-        labels = held.joined[clusters] if held.origin.endswith("columns") else clusters
+        labels = held.joined[clusters] if self.follows_states else clusters
         sample = next(self.view(data, held.view, labels), None) or views.plain_sample(data)
         if held.rule == "radius":
             yield from fit_radii(sample, held)
@@ -78,8 +83,8 @@ VIEWS: dict[str, Callable[..., Iterator[Fit]]] = {
     "markers": fit_covers,
     "colours": Clustered(views.colours, ("radius",)),
     "plain": Clustered(views.plain, ("neighbours", "fast neighbours", "first rows")),
-    "fast columns": Clustered(views.fast_columns, ("neighbours",)),
-    "slow columns": Clustered(views.slow_columns, ("neighbours",)),
+    "fast columns": Clustered(views.fast_columns, ("neighbours",), follows_states=True),
+    "slow columns": Clustered(views.slow_columns, ("neighbours",), follows_states=True),
     "steadied": Clustered(views.steadied, ("neighbours",)),
 }
 # For rows that form no separate Gaussians. These cost more, so they join once the rest have fallen short.
@@ -104,17 +109,14 @@ def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
     fits = [held] if held else []
     for entries in (VIEWS, FURTHER_VIEWS):
         fits += [fit for name, entry in entries.items() if name not in data.without for fit in entry(data)]
-        data.memo["leader"] = best = _for_memory(data, winner(fits), fits)
+        finer = _finer(best := winner(fits), fits)
+        if finer and data.memory_needs(finer.states, best.states):
+            best, finer = finer, None
+        data.memo["leader"] = best
         is_confirmed = sum(are_alike(fit, best) for fit in fits) > 1 and best.is_firm
         if data.n_episodes < LEAST_EPISODES or (is_confirmed and holds_up(best, data)):
             break
-    return best, is_confirmed and not _finer(best, fits)
-
-
-def _for_memory(data: Data, best: Fit, fits: list[Fit]) -> Fit:
-    """The best fit, unless memory needs what the finest firm one tells apart."""
-    finest = _finer(best, fits)
-    return finest if finest and data.memory_needs(finest.states, best.states) else best
+    return best, is_confirmed and not finer
 
 
 def _finer(best: Fit, fits: list[Fit]) -> Fit | None:

@@ -82,7 +82,7 @@ class Space:
             self.freedom = max(self.freedom, _tail_freedom(distances[largest], self.dimension))
         self.persistence = _persistence(residuals, steps.episodes[fitted])
         self.peak_limit = np.inf
-        if sample.view.picture and not sample.view.kernel:
+        if sample.view.picture and not sample.view.kernel and "peaks" not in sample.data.without:
             usual = quantiles(peak_energy(residuals, 1 / inflation), [0.75])[0]
             self.peak_limit = 2 * SIGNIFICANCE + PEAK_MARGIN * float(usual)
         self.offsets = np.zeros((1, self.rows.shape[1]), np.float32)

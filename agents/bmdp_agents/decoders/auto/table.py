@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from bmdp_agents.decoders.auto.arrays import CHUNK_ENTRIES, compact, fingerprints, squared_norms
+from bmdp_agents.decoders.auto.arrays import compact, fingerprints, squared_norms
 from bmdp_agents.decoders.auto.columns import FixedColumns
 from bmdp_agents.decoders.auto.data import Data
 from bmdp_agents.decoders.auto.fit import MOST_STATES, Fit
 from bmdp_agents.decoders.auto.joining import join
 from bmdp_agents.decoders.auto.pictures import Picture
+from bmdp_agents.experience.columns import CACHED_ENTRIES, blocks
 from bmdp_agents.protocols import NONE, Array
 from bmdp_agents.schema import saved
 
@@ -62,8 +63,7 @@ class Table:
         return self.picture(self._blanked(observations)) if self.picture else self._blanked(observations)
 
     def _keys(self, observations: Array) -> list[int]:
-        step = 1 + CHUNK_ENTRIES // observations.shape[1]
-        parts = (observations[start : start + step] for start in range(0, len(observations), step))
+        parts = (observations[block] for block in blocks(observations, entries=CACHED_ENTRIES))
         return [key for part in parts for key in fingerprints(self._blanked(part)).tolist()]
 
     def _nearest(self, observation: Array) -> int:

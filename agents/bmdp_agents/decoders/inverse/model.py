@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmdp_agents.neural.arrays import Affine, blocks, forward
+from bmdp_agents.experience.columns import blocks
+from bmdp_agents.neural.arrays import Affine, forward
 from bmdp_agents.protocols import Array
 from bmdp_agents.schema import saved
 
@@ -42,7 +43,9 @@ class Model:
     forward_model: list[Affine]
 
     def __call__(self, rows: Array) -> Array:
-        return np.concatenate([nearest(forward(self.encoder, each), self.codes) for each in blocks(rows)])
+        return np.concatenate(
+            [nearest(forward(self.encoder, rows[block]), self.codes) for block in blocks(rows)]
+        )
 
 
 def nearest(points: Array, codes: Array) -> Array:

@@ -106,3 +106,38 @@ def test_a_bandit_whose_contexts_are_found_is_clean(n_contexts):
         warnings.simplefilter("error")
         decoder, labels = fitted_to(experience)
     assert decoder.clean and labels.max() + 1 == n_contexts
+
+
+def weak_labels(hidden, episodes):
+    """Labels that foretell little: which of two states, if a third that shows is `hidden` within one."""
+    rng = np.random.default_rng(0)
+    actions, states = rng.integers(2, size=(episodes, 6)), rng.integers(4, size=(episodes, 6))
+    for level in range(1, 6):
+        obeyed = rng.random(episodes) < 0.6
+        moved = 2 * (actions[:, level - 1] ^ states[:, level - 1] // 2) + actions[:, level - 1] * hidden
+        states[obeyed, level] = moved[obeyed]
+    shown = states if hidden else states // 2
+    data = data_of(actions, noisy(np.eye(4)[shown] @ rng.normal(0, 0.03, (4, 40)), rng))
+    data.experience = replace(data.experience, history_tested=True)
+    return data, states // 2
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_labels_that_foretell_little_are_compared_with_the_whole_observation(hidden):
+    data, labels = weak_labels(hidden, 300)
+    assert failure(data, labels) == (checks.HIDDEN if hidden else None)
+    assert checks.is_tested(fit_of(data, labels), data)
+
+
+def test_labels_that_foretell_little_wait_for_the_rows_that_could_fail_them():
+    data, labels = weak_labels(True, 100)
+    assert checks.evidence(fit := fit_of(data, labels)) > checks.SIGNIFICANCE
+    assert not checks.is_tested(fit, data)
+
+
+def test_each_of_many_labels_must_earn_its_evidence():
+    rng = np.random.default_rng(0)
+    rows, actions = rng.integers(400, size=(800, 2)), rng.integers(2, size=(800, 2))
+    data = data_of(actions, rows[..., None].astype(np.float32), rewards=1.0 * (actions == rows % 2))
+    assert checks.evidence(fit := fit_of(data, rows)) > checks.SIGNIFICANCE
+    assert not checks.is_tested(fit, data)
