@@ -25,6 +25,7 @@ WIDENING = 1.5
 WIDEST_GAP = 0.2
 NEW_STATE_GAP = 0.3
 WIDEST_GAP_WATCHED = 1.0  # for a decoder that notices new states between refits
+LABELS_AT_WIDEST = 2_000  # among so many some always change, and a refit costs their number for each row
 BATCH_REFITS = 3  # on logged data; each starts from the labels of the last
 
 
@@ -154,7 +155,8 @@ class StateTracker:
             trajectory.masks,
             trajectory.start,
         )
-        due = log.n_steps >= (1 + self._gap) * self._fitted_steps or getattr(self.decoder, "surprised", False)
+        gap = max(self._gap, WIDEST_GAP_WATCHED * min(1, self.n_states / LABELS_AT_WIDEST))
+        due = log.n_steps >= (1 + gap) * self._fitted_steps or getattr(self.decoder, "surprised", False)
         if due and not more:
             relabelled = self._refit() or relabelled
         self._refit_memory(relabelled)
