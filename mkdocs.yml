@@ -56,8 +56,6 @@ nav:
   - Agents:
       - agent.md
       - memory.md
-      - tooling.md
-      - encoders.md
       - model.md
       - logged-data.md
       - deep-agents.md
@@ -74,7 +72,6 @@ nav:
       - mixtures.md
       - results.md
       - paper.md
-      - paper-experiments.md
   - Reference:
       - Environments: reference/environments.md
       - Tasks: reference/tasks.md

@@ -1,7 +1,7 @@
 """Programs that print the figures of the page of the same name: `python -m docs.measure.NAME [TABLE]`."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,14 +25,9 @@ def runs_of(task: Task, method: Method, budget: int, seeds: range = SEEDS) -> li
     return [run_one(task, method, seed=seed, episodes=budget, stop_when_solved=True) for seed in seeds]
 
 
-def episodes_to_solve(task: Task, budget: int, agent: str = "decoding", **options: Any) -> tuple[str, str]:
-    """Two cells: the median and the largest number of episodes, and how many seeds solved the task."""
-    runs = runs_of(task, Method(agent, options), budget)
-    needed = np.array([run.solved_at or np.inf for run in runs])
-    median, worst = (
-        f"{n:,g}" if n < np.inf else f"over {budget:,}" for n in (np.median(needed), max(needed))
-    )
-    return f"{median} ({worst})", f"{np.isfinite(needed).sum()} of {len(needed)}"
+def median_to_solve(runs: Sequence[Result]) -> str:
+    """An unsolved run counts as infinite."""
+    return f"{np.median([run.solved_at or np.inf for run in runs]):,g}".replace("inf", "unsolved")
 
 
 def print_tables(*tables: Callable[[], None]) -> None:

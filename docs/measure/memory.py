@@ -5,8 +5,10 @@ import warnings
 from typing import Any
 from unittest.mock import patch
 
+import gymnasium as gym
 import numpy as np
 
+from bmdp_agents import DecodingAgent
 from bmdp_agents.benchmark import Method, Result, Task, run_one
 from bmdp_agents.memory import MemoryFitter
 from docs.measure import print_head, print_row, print_tables, runs_of
@@ -24,6 +26,7 @@ BLOCK_MDPS = [
     Task("BMDP-Procedural-v0"),
 ]
 SEEDS, BUDGET = range(20), 300
+LAYOUT_STEPS = 60_000
 
 
 def cues() -> None:
@@ -62,6 +65,31 @@ def block_mdps() -> None:
         print_row(f"`{task.env}`", last, ever, f"{extra:.1%}", f"{spent[0] / total:.1%}")
 
 
+def new_layouts() -> None:
+    """PPO has the settings of RL Baselines3 Zoo for this task. It needs minigrid and Stable-Baselines3."""
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    def ppo(seed: int) -> Any:
+        envs = VecNormalize(make_vec_env(lambda: gym.wrappers.FlattenObservation(_door_key()), 8, seed))
+        return PPO("MlpPolicy", envs, 2.5e-4, n_steps=128, seed=seed, device="cpu")
+
+    print_head("agent", "mean return of the last 100 training episodes")
+    for name, make in {
+        "default agent": lambda seed: DecodingAgent(_door_key(), seed=seed),
+        "PPO": ppo,
+    }.items():
+        agents = (make(seed).learn(LAYOUT_STEPS) for seed in range(3))
+        returns = [np.mean([episode["r"] for episode in agent.ep_info_buffer]) for agent in agents]
+        print_row(name, f"{np.median(returns):.2f}")
+
+
+def _door_key() -> gym.Env:
+    env = gym.make("minigrid:MiniGrid-DoorKey-5x5-v0")
+    return gym.wrappers.TransformObservation(env, lambda seen: seen["image"], env.observation_space["image"])
+
+
 def _run(task: Task, seed: int, memory: bool) -> Result:
     method = Method("decoding", {"memory": memory})
     return run_one(task, method, seed=seed, episodes=BUDGET, stop_when_solved=True)
@@ -69,4 +97,4 @@ def _run(task: Task, seed: int, memory: bool) -> Result:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print_tables(cues, block_mdps)
+    print_tables(cues, block_mdps, new_layouts)

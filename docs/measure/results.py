@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bmdp_agents import DecodingAgent
-from bmdp_agents.benchmark import Result, Task, read_results
+from bmdp_agents.benchmark import Task, read_results
 from bmdp_agents.benchmark.report.skyline import Pair, paired, ratio, spent
 from bmdp_agents.benchmark.results.rows import rows_of
 from bmdp_agents.benchmark.run import memory
-from docs.measure import print_head, print_row, print_tables, runs_of
+from docs.measure import median_to_solve, print_head, print_row, print_tables, runs_of
 
 RUNS, FIGURE = Path("runs"), Path(__file__).parents[1] / "images" / "results.png"
 OWN = "locks", "shapes", "suite", "nuisances", "rich", "hard"
@@ -81,7 +80,7 @@ def ablations() -> None:
     print_head("without", "task", "episodes", "episodes with it")
     for (task, agent), runs in rows.items():
         if agent != "decoding":
-            print_row(f"`{agent}`", task, _median(runs), _median(rows[task, "decoding"]))
+            print_row(f"`{agent}`", task, median_to_solve(runs), median_to_solve(rows[task, "decoding"]))
 
 
 def figure() -> None:
@@ -117,7 +116,8 @@ def dirty() -> None:
         ("under `NormalizeObservation`", gym.wrappers.NormalizeObservation),
     ):
         print_row(
-            label, _median(runs_of(Task(lambda wrap=wrap: wrap(gym.make("BMDP-Lock-v0"))), "decoding", 300))
+            label,
+            median_to_solve(runs_of(Task(lambda wrap=wrap: wrap(gym.make("BMDP-Lock-v0"))), "decoding", 300)),
         )
 
 
@@ -161,16 +161,17 @@ def _kind(recipe: Any) -> str:
     return "other emissions, one mode" if recipe.n_looks == 1 else "other emissions, several modes"
 
 
-def _median(runs: Sequence[Result]) -> str:
-    """An unsolved run counts as infinite."""
-    return f"{np.median([run.solved_at or np.inf for run in runs]):,g}".replace("inf", "unsolved")
-
-
 def _cells(pairs: list[Pair]) -> list[str]:
     ratios, (ours, theirs) = np.array([ratio(*pair) for pair in pairs]), zip(*pairs, strict=True)
     middle = f"{np.median(ratios):.2f}".replace("inf", "unsolved")
     seconds = np.median([run.cpu_seconds or np.nan for run in ours])
-    return [_median(ours), _median(theirs), middle, f"{100 * np.mean(ratios <= 3):.0f}", f"{seconds:.2g}"]
+    return [
+        median_to_solve(ours),
+        median_to_solve(theirs),
+        middle,
+        f"{100 * np.mean(ratios <= 3):.0f}",
+        f"{seconds:.2g}",
+    ]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The table of encoders.md. It needs `pip install sentence-transformers`, and downloads a model."""
+"""The table of own-parts.md. It needs `pip install sentence-transformers`, and downloads a model."""
 
 import gymnasium as gym
 import numpy as np

@@ -117,3 +117,15 @@ class Ring(gym.Env):
 def test_the_decoder_hears_of_history_that_no_split_captures_and_of_no_other(agent):
     assert "history matters" in trained(Ring(), 60).decoder.history_doubt
     assert agent.decoder.history_doubt is None
+
+
+@pytest.mark.filterwarnings("ignore:The decoder found no clean blocks")
+def test_a_maze_that_shows_only_its_walls_is_not_called_clean():
+    env = gym.make("bmdp_gym:BMDP-Maze-v0", size=7, emission="latent")
+    mdp = env.unwrapped.mdp
+    walls = np.float32(
+        [mdp.expected_next(0, here)[cell] > 0.5 for cell, here in enumerate(np.eye(mdp.n_states))]
+    )
+    env = gym.wrappers.TransformObservation(env, walls.__getitem__, gym.spaces.Box(0, 1, (4,)))
+    decoder = DecodingAgent(env, seed=0).learn(episodes=100).decoder
+    assert not decoder.clean and "history matters" in decoder.doubt
