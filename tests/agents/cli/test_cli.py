@@ -103,7 +103,6 @@ def test_an_own_learner_is_found_here_and_must_be_named_again(bmdp):
 
 @pytest.mark.parametrize("learner", ["Interrupting", "Terminating"])
 def test_ctrl_c_and_sigterm_save_what_was_learned(bmdp, learner):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     line = f"train BMDP-Lock-v0 --horizon 3 --agent latent --learner own_parts:{learner} --save a.zip"
     assert "Saved a.zip after 11 episodes" in bmdp(line, 130).err
     assert bmdp("eval a.zip --learner own_parts:Learner --json")["episodes"] == 11
@@ -209,7 +208,6 @@ class Interrupts:
         if name == {module!r}:
             signal.raise_signal(signal.SIGINT)
 sys.meta_path.insert(0, Interrupts())
-signal.signal(signal.SIGINT, signal.default_int_handler)
 runpy.run_module("bmdp_agents.cli", run_name="__main__")
 """
     done = subprocess.run([sys.executable, "-c", program, "list"], capture_output=True, text=True)

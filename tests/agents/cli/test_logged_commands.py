@@ -31,11 +31,7 @@ def make():
 def test_collect_keeps_the_episodes_that_ended_before_it_stopped(bmdp, tmp_path, stop, status):
     (tmp_path / "stopping.py").write_text(STOPPING.format(stop=stop))
     sys.modules.pop("stopping", None)
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    try:
-        assert "Saved 3 episodes" in bmdp("collect stopping:make --episodes 99 --out data", status).err
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    assert "Saved 3 episodes" in bmdp("collect stopping:make --episodes 99 --out data", status).err
     assert Trajectories.load("data").n_steps == 6
 
 

@@ -21,15 +21,8 @@ class Interrupting(OptimisticQ):
         super().update(episode)
 
 
-@pytest.fixture
-def ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start out ignoring it
-    yield
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
-
-
 @pytest.mark.parametrize("place", ["update", "step"])
-def test_ctrl_c_waits_for_the_step_and_the_run_goes_on_exactly(ctrl_c, place):
+def test_ctrl_c_waits_for_the_step_and_the_run_goes_on_exactly(place):
     def press(*result):
         signal.raise_signal(signal.SIGINT)
         return result
@@ -47,7 +40,7 @@ def test_ctrl_c_waits_for_the_step_and_the_run_goes_on_exactly(ctrl_c, place):
     assert broken.actions == whole.actions
 
 
-def test_a_later_second_ctrl_c_does_not_wait(ctrl_c, monkeypatch):
+def test_a_later_second_ctrl_c_does_not_wait(monkeypatch):
     monkeypatch.setattr(interrupts, "INSIST_SECONDS", -1)
     monkeypatch.setattr(Interrupting, "presses", 2)
     agent = TabularAgent(lock(emission="latent"), Interrupting, seed=0)
