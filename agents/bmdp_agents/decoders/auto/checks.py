@@ -55,15 +55,17 @@ def evidence(fit: Fit) -> float:
         return 0.0
     if fit.steps.remembers:  # memory has found effects that single labels do not show
         return SIGNIFICANCE
-    return told.control if np.ptp(told.here) else dependence(told.rewards, told.actions, 0 * told.here)
+    return told.control if np.ptp(told.here) else dependence(told.rewards, told.actions, told.here)
 
 
 def is_tested(fit: Fit, data: Data) -> bool:
     """Whether the checks have had the data to fail."""
     if not (told := fit.predictions) or evidence(fit) < SIGNIFICANCE:
         return False
-    total = evidence(fit) + told.foresight * told.tested.sum()
-    is_earned = fit.steps.remembers or total >= EVIDENCE_PER_LABEL * (fit.states.max() + 1)
+    # The sample stops growing at a few rows for each label, so it stands for the whole log.
+    each_row = (evidence(fit) + told.foresight * told.tested.sum()) / len(fit.steps)
+    each_label = each_row * len(data.experience.levels) / (fit.states.max() + 1)
+    is_earned = fit.steps.remembers or each_label >= EVIDENCE_PER_LABEL
     return bool(is_earned and (_speaks_for_itself(fit, data) or len(fit.steps) >= ROWS_FOR_LIKENESS))
 
 

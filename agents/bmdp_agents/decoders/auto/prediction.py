@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from bmdp_agents.decoders.auto.arrays import combine, compact
+from bmdp_agents.decoders.auto.dependence import dependence
+from bmdp_agents.decoders.auto.space import SIGNIFICANCE
 from bmdp_agents.decoders.auto.steps import Steps
 from bmdp_agents.protocols import Array
 
@@ -68,7 +70,17 @@ class Predictions:
         if np.ptp(self.rewards):
             paying = self._forecast(compact(self.rewards))
             told += float(np.log(paying.informed[self._taken] / paying.baseline[self._taken]).sum())
-        return told
+        return told if told >= SIGNIFICANCE else self._sure_effect() or told
+
+    def _sure_effect(self) -> float:
+        """What actions do at each label by a permutation test, beyond echoing; 0 unless that is significant.
+
+        Under a settled policy the action gives the label away, so the baseline seems to tell of it too.
+        """
+        effect = dependence(self.ahead, self.actions, self.here)
+        if effect >= SIGNIFICANCE:
+            effect = min(effect, dependence(self.actions, self.here, self.ahead))
+        return effect if effect >= SIGNIFICANCE else 0.0
 
     @cached_property
     def repeatability(self) -> Array:

@@ -3,7 +3,9 @@
 import warnings
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -141,3 +143,39 @@ def test_each_of_many_labels_must_earn_its_evidence():
     data = data_of(actions, rows[..., None].astype(np.float32), rewards=1.0 * (actions == rows % 2))
     assert checks.evidence(fit := fit_of(data, rows)) > checks.SIGNIFICANCE
     assert not checks.is_tested(fit, data)
+
+
+def settled_on_the_lake(rng, strays, episodes=205, length=12):
+    """FrozenLake's best policy, but for a share of random steps. A fall leads back to the start."""
+    moves, best = gym.make("FrozenLake-v1").unwrapped.P, [0, 3, 3, 3, 0, 0, 0, 0, 3, 1, 0, 0, 0, 2, 1, 0]
+    states, actions, state = np.zeros((episodes, length), int), np.zeros((episodes, length), int), 0
+    for place in np.ndindex(states.shape):
+        action = rng.integers(4) if rng.random() < strays else best[state]
+        states[place], actions[place] = state, action
+        _, state, _, ended = moves[state][action][rng.integers(3)]
+        state *= not ended
+    return states, actions
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_settled_policy_on_slippery_ground_leaves_the_states_found_and_clean(seed):
+    states, actions = settled_on_the_lake(np.random.default_rng(seed), strays=0.1)
+    decoder, labels = fitted_to(experience_of(np.eye(16, dtype=np.float32)[states], actions))
+    assert labels.max() + 1 == len(np.unique(states)) and decoder.clean
+
+
+def test_labels_that_only_echo_the_action_show_no_effect():
+    _, actions = settled_on_the_lake(np.random.default_rng(0), strays=1)
+    assert failure(data_of(actions), np.roll(actions, 1, axis=1)) == checks.NO_EFFECT
+
+
+def test_evidence_in_a_small_sample_stands_for_the_whole_log():
+    rng = np.random.default_rng(0)
+    states, actions = ring_walks(7, 250, 10, rng)
+    data = data_of(actions, np.eye(7, dtype=np.float32)[states])
+    fit = fit_of(data, states)
+    total = checks.evidence(fit) + fit.predictions.foresight * fit.predictions.tested.sum()
+    with patch.object(checks, "EVIDENCE_PER_LABEL", 1.5 * total / 7):
+        assert not checks.is_tested(fit, data)
+        data.experience = experience_of(np.eye(7)[np.vstack([states] * 2)], np.vstack([actions] * 2))
+        assert checks.is_tested(fit, data)
