@@ -164,9 +164,10 @@ def test_a_settled_policy_on_slippery_ground_leaves_the_states_found_and_clean(s
     assert labels.max() + 1 == len(np.unique(states)) and decoder.clean
 
 
-def test_labels_that_only_echo_the_action_show_no_effect():
-    _, actions = settled_on_the_lake(np.random.default_rng(0), strays=1)
-    assert failure(data_of(actions), np.roll(actions, 1, axis=1)) == checks.NO_EFFECT
+def test_the_permutation_test_finds_no_effect_in_an_echo_of_the_action():
+    states, actions = settled_on_the_lake(np.random.default_rng(0), strays=1)
+    true, echo = (fit_of(data_of(actions), each).predictions for each in (states, np.roll(actions, 1, 1)))
+    assert true._sure_effect() > checks.SIGNIFICANCE and echo._sure_effect() == 0
 
 
 def test_evidence_in_a_small_sample_stands_for_the_whole_log():
