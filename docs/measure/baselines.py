@@ -57,6 +57,8 @@ def field() -> None:
     print_head("task", "agent", "seeds solved", "median", "default agent's", "ratio", "low", "high")
     for row in skyline_rows(results, ours := f"decoding{MARK}", ()):
         task, name, own = row["task"], f"`{row['agent'].removesuffix(MARK)}`", runs[row["task"], row["agent"]]
+        if name == "`latent`":
+            continue
         if row["ratio"] < np.inf:
             ratios = (_ratio(row[key], row[f"{key}_bound"]) for key in ("ratio", "low", "high"))
             solved = sum(run.solved for run in own)

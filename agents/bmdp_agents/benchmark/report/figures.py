@@ -39,7 +39,7 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
             axes.axhline(sum(thresholds) / len(thresholds), color="grey", linestyle=":", linewidth=1)
             extras["threshold for solved"] = Line2D([], [], color="grey", linestyle=":", linewidth=1)
         first = group[0][0]
-        title(axes, first.task + (f", H = {first.horizon}" if first.horizon else ""))
+        title(axes, first.task + (f", H={first.horizon}" if first.horizon else ""))
         axes.set_xlabel(units(group))
         axes.set_ylabel(_Y_LABELS.get(name, name), parse_math=False)
         axes.set_xscale("log")

@@ -44,7 +44,7 @@ def scaling(results: list[Result], x: str = "horizon") -> Figure:
     for axes, rows in zip(all_axes, groups, strict=False):
         first, labels = rows[0][0], {_without(row[0].task, x) for row in rows}
         task = labels.pop() if len(labels) == 1 else str(first.settings["task"].get("env"))
-        title(axes, task + (f", H = {first.horizon}" if first.horizon and x != "horizon" else ""))
+        title(axes, task + (f", H={first.horizon}" if first.horizon and x != "horizon" else ""))
         _draw(axes, rows, x, styles)
     _share_range([axes for axes in figure.axes if axes.get_yscale() == "log"])
     unsolved = Line2D([], [], color="grey", marker="^", markerfacecolor="none", linestyle="")

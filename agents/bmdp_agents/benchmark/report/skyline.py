@@ -27,8 +27,9 @@ def skyline_table(
     """A row for each agent, task and horizon: its episodes to solve over the skyline's, paired by seed.
 
     An unsolved run has the ratio inf, and stays in. Where only the skyline is unsolved, all that it took
-    stands for its figure, so that ratio is an upper bound. A `ratio`, `low` or `high` of inf is more than
-    its `_bound`, in which an unsolved run counts as what it took.
+    stands for its figure, so that ratio is an upper bound. A seed that neither solved favours neither, and
+    gives no ratio. A `ratio`, `low` or `high` of inf is more than its `_bound`, in which an unsolved run
+    counts as what it took.
 
     Args:
         results: of a sweep.
@@ -46,10 +47,10 @@ def skyline_table(
 def skyline_rows(results: list[Result], skyline: str | None, within: Sequence[float]) -> list[dict[str, Any]]:
     rows = []
     for pairs in paired(results, skyline):
-        first, ratios = pairs[0][0], np.array([ratio(*pair) for pair in pairs])
-        if first is pairs[0][1]:
+        if (first := pairs[0][0]) is pairs[0][1]:
             continue
-        bounds = np.array([ratio_so_far(*pair) for pair in pairs])
+        decided = [(run, other) for run, other in pairs if run.solved or other.solved] or pairs
+        ratios, bounds = (np.array([each(*pair) for pair in decided]) for each in (ratio, ratio_so_far))
         costs = [(run.cpu_seconds, other.cpu_seconds) for run, other in pairs]
         rows.append(
             {

@@ -31,6 +31,12 @@ def test_ratios_are_paired_by_seed_and_unsolved_runs_stay_in():
         skyline_table(results, "latnet")
 
 
+def test_a_seed_that_neither_solved_favours_neither():
+    results = row([None, 20, 5, None]) + row([None, 10, 10, None], "latent")
+    assert [skyline_table(results, each).ratio.item() for each in ("latent", "decoding")] == [1.25, 1.25]
+    assert skyline_table(row([None]) + row([None], "latent")).ratio.item() == math.inf
+
+
 def test_a_ratio_that_a_budget_cut_short_is_more_than_what_was_reached():
     (cells,) = tables.against_skyline(
         skyline_rows(row([20, None, None]) + row([10] * 3, "latent"), None, []), []
@@ -120,7 +126,7 @@ def test_a_plot_against_an_environments_argument():
         row([10], noise=0.1) + row([40], noise=0.3) + row([7], task="other") + row([8], noise=0.1, dim=9)
     )
     first, second = sorted(scaling(results, "noise").axes, key=lambda axes: axes.get_title())[::-1]
-    assert (first.get_title(), second.get_title()) == ("lock, H = 5", "lock dim=9, H = 5")
+    assert (first.get_title(), second.get_title()) == ("lock, H=5", "lock dim=9, H=5")
     assert first.lines[0].get_xydata().tolist() == [[0.1, 10], [0.3, 40]]
     with pytest.raises(ValueError, match="did you mean 'noise'"):
         scaling(results, "nosie")

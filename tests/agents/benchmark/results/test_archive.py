@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from bmdp_agents.benchmark import read_results, skyline_table
+from bmdp_agents.benchmark import load_sweep, read_results, skyline_table
+from bmdp_agents.benchmark.results.archive import MARK, SUFFIX, read_archive
+from bmdp_agents.benchmark.sweeping.sweep_file import NAMED_SWEEPS
 from bmdp_agents.cli import main
 
 SWEEP = 'envs = ["BMDP-Lock-v0"]\nagents = ["latent"]\nhorizons = [2, 3]\nseeds = 1\nepisodes = 20'
@@ -23,6 +25,15 @@ def test_one_command_puts_an_agent_beside_the_reference_runs(recorded):
     assert [(r.agent, r.horizon) for r in results] == [("random", 2), ("latent (reference)", 2)]
     assert results[1].curve in [r.curve for r in read_results("theirs")]
     assert skyline_table(results).agent.tolist() == ["random"]
+
+
+def test_the_shipped_reference_holds_every_run_of_the_field():
+    results = read_archive(NAMED_SWEEPS["field"].with_suffix(SUFFIX))
+    cells = {(cell.run.task.label, cell.run.method.label + MARK) for cell in load_sweep("field").cells()}
+    assert sorted((r.task, r.agent, r.seed) for r in results) == sorted(
+        (*cell, seed) for cell in cells for seed in range(5)
+    )
+    assert not any(result.error for result in results)
 
 
 @pytest.mark.parametrize(
