@@ -26,7 +26,7 @@ BLOCK_MDPS = [
     Task("BMDP-Procedural-v0"),
 ]
 SEEDS, BUDGET = range(20), 300
-LAYOUT_STEPS = 60_000
+LAYOUT_STEPS = 100_000  # the budget that RL Baselines3 Zoo gives PPO
 
 
 def cues() -> None:
