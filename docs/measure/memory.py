@@ -26,7 +26,6 @@ BLOCK_MDPS = [
     Task("BMDP-Procedural-v0"),
 ]
 SEEDS, BUDGET = range(20), 300
-DOOR_KEY = "minigrid:MiniGrid-DoorKey-5x5-v0"
 LAYOUT_STEPS = 100_000  # the budget that RL Baselines3 Zoo gives PPO
 
 
@@ -68,13 +67,16 @@ def block_mdps() -> None:
 
 def new_layouts() -> None:
     """PPO has the settings of RL Baselines3 Zoo for this task. It needs minigrid and Stable-Baselines3."""
-    from minigrid.wrappers import FlatObsWrapper
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import VecNormalize
 
+    def flat() -> gym.Env:
+        """As floats, since PPO's buffer would round normalised observations to the space's bytes."""
+        return gym.wrappers.DtypeObservation(gym.wrappers.FlattenObservation(_door_key()), np.float32)
+
     def ppo(seed: int) -> Any:
-        envs = VecNormalize(make_vec_env(DOOR_KEY, 8, seed, wrapper_class=FlatObsWrapper))
+        envs = VecNormalize(make_vec_env(flat, 8, seed))
         return PPO("MlpPolicy", envs, 2.5e-4, n_steps=128, seed=seed, device="cpu")
 
     print_head("agent", "mean return of the last 100 training episodes")
@@ -88,7 +90,7 @@ def new_layouts() -> None:
 
 
 def _door_key() -> gym.Env:
-    env = gym.make(DOOR_KEY)
+    env = gym.make("minigrid:MiniGrid-DoorKey-5x5-v0")
     return gym.wrappers.TransformObservation(env, lambda seen: seen["image"], env.observation_space["image"])
 
 
