@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from bmdp_agents import BrieeAgent, DecodingAgent, HomerAgent, PPEAgent, collect
 from bmdp_agents.benchmark import Method, Task
+from bmdp_agents.benchmark.catalogue.agents import SKYLINE
 from bmdp_agents.benchmark.report.skyline import skyline_rows
 from bmdp_agents.benchmark.results.archive import MARK, SUFFIX, read_archive
 from bmdp_agents.benchmark.results.rows import rows_of
@@ -57,7 +58,7 @@ def field() -> None:
     print_head("task", "agent", "seeds solved", "median", "default agent's", "ratio", "low", "high")
     for row in skyline_rows(results, ours := f"decoding{MARK}", ()):
         task, name, own = row["task"], f"`{row['agent'].removesuffix(MARK)}`", runs[row["task"], row["agent"]]
-        if name == "`latent`":
+        if row["agent"] == SKYLINE + MARK:
             continue
         if row["ratio"] < np.inf:
             ratios = (_ratio(row[key], row[f"{key}_bound"]) for key in ("ratio", "low", "high"))

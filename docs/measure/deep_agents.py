@@ -9,28 +9,32 @@ import numpy as np
 from bmdp_agents.benchmark import load_sweep, read_results
 from bmdp_agents.benchmark.catalogue.agents import agent_factory
 from bmdp_agents.benchmark.catalogue.tasks import make_env
+from bmdp_agents.benchmark.report.drawing import at_horizon
 from bmdp_agents.benchmark.results.rows import rows_of
 from bmdp_agents.running.labelling import Labeller
 from docs.measure import median_to_solve, print_head, print_row, print_tables
 
-STEPS, SEEDS = 20_000, range(3)
+STEPS, SEEDS = (20_000, 100_000), range(3)
 
 
 def steps() -> None:
     print_head("task", "agent", "seeds solved", "median steps")
     for runs in rows_of(read_results("runs/wrapped")):
-        print_row(runs[0].task, f"`{runs[0].agent}`", sum(run.solved for run in runs), median_to_solve(runs))
+        run, solved = runs[0], sum(run.solved for run in runs)
+        median = median_to_solve(runs).replace("unsolved", f"more than {run.budget:,}")
+        print_row(at_horizon(run.task, run.horizon), f"`{run.agent}`", solved, median)
 
 
 def cost() -> None:
-    print_head("task", "decoding time, % of PPO's", "relabellings", "stale labels, %")
+    """The CPU time of decoding, refits included, as a share of all the rest of training."""
+    print_head("task", *(f"% over {n:,} steps" for n in STEPS), "relabellings", "stale labels, %")
     for cell in load_sweep("wrapped").override(agents=["ppo-decoded"]).cells():
         if cell.run.task.horizon:
             medians = np.median([_costs(cell.run, seed) for seed in SEEDS], axis=0)
             print_row(cell.run.task.label, *(f"{median:.2g}" for median in medians))
 
 
-def _costs(run: Any, seed: int) -> tuple[float, int, float]:
+def _costs(run: Any, seed: int) -> list[float]:
     seconds, advance = [0.0], Labeller.advance_vector
 
     def timed(*arguments: Any) -> Any:
@@ -39,14 +43,13 @@ def _costs(run: Any, seed: int) -> tuple[float, int, float]:
         seconds[0] += time.process_time() - start
         return found
 
-    agent, start = (
-        agent_factory(run.method, run.budget)(make_env(run.task, seed), seed=seed),
-        time.process_time(),
-    )
+    agent = agent_factory(run.method, run.budget)(make_env(run.task, seed), seed=seed)
+    start, shares = time.process_time(), []
     with patch.object(Labeller, "advance_vector", timed):
-        wrapper = agent.learn(STEPS).wrapper
-    share = seconds[0] / (time.process_time() - start - seconds[0])
-    return 100 * share, wrapper.n_relabellings, 100 * wrapper.stale_share
+        for total in STEPS:
+            agent.learn(total - agent.model.num_timesteps)
+            shares.append(100 * seconds[0] / (time.process_time() - start - seconds[0]))
+    return [*shares, agent.wrapper.n_relabellings, 100 * agent.wrapper.stale_share]
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from bmdp_agents import DecodingAgent
 from bmdp_agents.benchmark import Task, read_results
+from bmdp_agents.benchmark.report.drawing import at_horizon
 from bmdp_agents.benchmark.report.skyline import Pair, paired, ratio, spent
 from bmdp_agents.benchmark.results.rows import rows_of
 from bmdp_agents.benchmark.run import memory
@@ -29,7 +30,7 @@ def own() -> None:
     for name in OWN:
         for pairs in _rows(name):
             run = pairs[0][0]
-            print_row(f"`{name}`", run.task + (f", H={run.horizon}" if run.horizon else ""), *_cells(pairs))
+            print_row(f"`{name}`", at_horizon(run.task, run.horizon), *_cells(pairs))
 
 
 def outside() -> None:

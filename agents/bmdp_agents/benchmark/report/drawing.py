@@ -56,6 +56,10 @@ def grid(count: int, height: float = 1.0) -> tuple[Figure, Iterator[Axes]]:
     return figure, iter(panels)
 
 
+def at_horizon(task: str, horizon: int | None) -> str:
+    return f"{task}, H={horizon}" if horizon else task
+
+
 def title(axes: Axes, text: str) -> None:
     axes.set_title(textwrap.fill(text, 30), parse_math=False, fontsize=POINTS)
 

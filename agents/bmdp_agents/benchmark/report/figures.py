@@ -7,7 +7,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bmdp_agents.benchmark.report.aggregate import on_shared_tasks, performance_profile, scores_of
-from bmdp_agents.benchmark.report.drawing import band, grid, legend, round_log_ticks, styles_of, title, units
+from bmdp_agents.benchmark.report.drawing import (
+    at_horizon,
+    band,
+    grid,
+    legend,
+    round_log_ticks,
+    styles_of,
+    title,
+    units,
+)
 from bmdp_agents.benchmark.report.summary import curve_of, mean_curve
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, rows_of
@@ -39,7 +48,7 @@ def learning_curves(results: list[Result], name: str = "value") -> Figure | None
             axes.axhline(sum(thresholds) / len(thresholds), color="grey", linestyle=":", linewidth=1)
             extras["threshold for solved"] = Line2D([], [], color="grey", linestyle=":", linewidth=1)
         first = group[0][0]
-        title(axes, first.task + (f", H={first.horizon}" if first.horizon else ""))
+        title(axes, at_horizon(first.task, first.horizon))
         axes.set_xlabel(units(group))
         axes.set_ylabel(_Y_LABELS.get(name, name), parse_math=False)
         axes.set_xscale("log")

@@ -11,7 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from bmdp_agents.benchmark.report.drawing import grid, legend, round_log_ticks, styles_of, title, units
+from bmdp_agents.benchmark.report.drawing import (
+    at_horizon,
+    grid,
+    legend,
+    round_log_ticks,
+    styles_of,
+    title,
+    units,
+)
 from bmdp_agents.benchmark.report.summary import summarise
 from bmdp_agents.benchmark.results.result import Result
 from bmdp_agents.benchmark.results.rows import agents_of, rows_of
@@ -44,7 +52,7 @@ def scaling(results: list[Result], x: str = "horizon") -> Figure:
     for axes, rows in zip(all_axes, groups, strict=False):
         first, labels = rows[0][0], {_without(row[0].task, x) for row in rows}
         task = labels.pop() if len(labels) == 1 else str(first.settings["task"].get("env"))
-        title(axes, task + (f", H={first.horizon}" if first.horizon and x != "horizon" else ""))
+        title(axes, task if x == "horizon" else at_horizon(task, first.horizon))
         _draw(axes, rows, x, styles)
     _share_range([axes for axes in figure.axes if axes.get_yscale() == "log"])
     unsolved = Line2D([], [], color="grey", marker="^", markerfacecolor="none", linestyle="")

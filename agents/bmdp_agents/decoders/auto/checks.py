@@ -60,10 +60,10 @@ def evidence(fit: Fit) -> float:
 
 def is_tested(fit: Fit, data: Data) -> bool:
     """Whether the checks have had the data to fail."""
-    if not (told := fit.predictions) or evidence(fit) < SIGNIFICANCE:
+    if not (told := fit.predictions) or (nats := evidence(fit)) < SIGNIFICANCE:
         return False
     # The sample stops growing at a few rows for each label, so it stands for the whole log.
-    each_row = (evidence(fit) + told.foresight * told.tested.sum()) / len(fit.steps)
+    each_row = (nats + told.foresight * told.tested.sum()) / len(fit.steps)
     each_label = each_row * len(data.experience.levels) / (fit.states.max() + 1)
     is_earned = fit.steps.remembers or each_label >= EVIDENCE_PER_LABEL
     return bool(is_earned and (_speaks_for_itself(fit, data) or len(fit.steps) >= ROWS_FOR_LIKENESS))
