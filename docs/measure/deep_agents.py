@@ -1,4 +1,4 @@
-"""The tables of deep-agents.md. The first reads the sweep `wrapped`, run into `runs/wrapped`."""
+"""The tables of deep-agents.md. The first reads its sweeps, each run into `runs/NAME`."""
 
 import time
 from typing import Any
@@ -14,12 +14,13 @@ from bmdp_agents.benchmark.results.rows import rows_of
 from bmdp_agents.running.labelling import Labeller
 from docs.measure import median_to_solve, print_head, print_row, print_tables
 
+SWEEPS = "wrapped", "wrapped-minigrid"
 STEPS, SEEDS = (20_000, 100_000), range(3)
 
 
 def steps() -> None:
     print_head("task", "agent", "seeds solved", "median steps")
-    for runs in rows_of(read_results("runs/wrapped")):
+    for runs in (row for name in SWEEPS for row in rows_of(read_results(f"runs/{name}"))):
         run, solved = runs[0], sum(run.solved for run in runs)
         median = median_to_solve(runs).replace("unsolved", f"more than {run.budget:,}")
         print_row(at_horizon(run.task, run.horizon), f"`{run.agent}`", solved, median)
@@ -29,9 +30,8 @@ def cost() -> None:
     """The CPU time of decoding, refits included, as a share of all the rest of training."""
     print_head("task", *(f"% over {n:,} steps" for n in STEPS), "relabellings", "stale labels, %")
     for cell in load_sweep("wrapped").override(agents=["ppo-decoded"]).cells():
-        if cell.run.task.horizon:
-            medians = np.median([_costs(cell.run, seed) for seed in SEEDS], axis=0)
-            print_row(cell.run.task.label, *(f"{median:.2g}" for median in medians))
+        medians = np.median([_costs(cell.run, seed) for seed in SEEDS], axis=0)
+        print_row(cell.run.task.label, *(f"{median:.2g}" for median in medians))
 
 
 def _costs(run: Any, seed: int) -> list[float]:

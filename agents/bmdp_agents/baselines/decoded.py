@@ -21,7 +21,7 @@ class DecodedAgent(DeepAgent):
 
     Args:
         env: As for `DeepAgent`, like `algorithm`, `seed` and `settings`.
-        bonus, decoder, max_states: As for `VecDecodeObservation`.
+        bonus, bonus_counts, decoder, max_states: As for `VecDecodeObservation`.
         both: Whether the network sees the observation too.
     """
 
@@ -31,13 +31,15 @@ class DecodedAgent(DeepAgent):
         algorithm: str = "PPO",
         *,
         bonus: float = 1.0,
+        bonus_counts: str = "run",
         both: bool = False,
         decoder: Any = "auto",
         max_states: int | None = None,
         seed: int = 0,
         **settings: Any,
     ) -> None:
-        self._options = {"decoder": decoder, "bonus": bonus, "max_states": max_states, "seed": seed}
+        self._options = {"decoder": decoder, "max_states": max_states, "seed": seed}
+        self._options |= {"bonus": bonus, "bonus_counts": bonus_counts}
         self._both = flag("both", both)
         if both:
             settings.setdefault("policy_kwargs", {"features_extractor_class": LabelFirstExtractor})
@@ -79,9 +81,11 @@ def on_true_states(
     env: gym.Env[Any, Any],
     *,
     bonus: float = 1.0,
+    bonus_counts: str = "run",
     max_states: int | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> DecodedAgent:
     """The same PPO and bonus, with nothing to decode."""
-    return DecodedAgent(env, decoder=TrueStates(), bonus=bonus, max_states=max_states, seed=seed, **settings)
+    settings |= {"bonus": bonus, "bonus_counts": bonus_counts, "max_states": max_states}
+    return DecodedAgent(env, decoder=TrueStates(), seed=seed, **settings)

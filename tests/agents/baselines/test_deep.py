@@ -164,3 +164,13 @@ def test_simhash_pays_less_for_each_return_to_an_observation():
     env = gym.wrappers.TransformObservation(env, np.ones_like, env.observation_space)
     paid = SimHashAgent(env, bonus=2, n_steps=4, batch_size=4).learn(4).model.rollout_buffer.rewards
     assert paid.ravel() == pytest.approx(2 / np.sqrt([1, 2, 3, 4]))
+
+
+@pytest.mark.parametrize(("counts", "arrivals"), [("episode", [2, 2, 2, 2]), ("both", [2, 4, 6, 8])])
+def test_the_decoded_agent_can_count_within_an_episode(counts, arrivals):
+    from bmdp_agents.baselines.decoded import DecodedAgent
+
+    env = gym.make("BMDP-Lock-v0", horizon=1, reward=1e-9)
+    env = gym.wrappers.TransformObservation(env, np.ones_like, env.observation_space)
+    agent = DecodedAgent(env, bonus=2, bonus_counts=counts, n_steps=4, batch_size=4).learn(4)
+    assert agent.model.rollout_buffer.rewards.ravel() == pytest.approx(2 / np.sqrt(arrivals))
