@@ -78,7 +78,7 @@ def fit_whitener(
     freedom = float((1 / inflation).sum())
     variances, axes = _spectrum(rows, most_rank)
     variances = variances / freedom
-    saturated = len(variances) != most_rank and len(variances) + 4 < freedom
+    saturated = len(variances) not in (0, most_rank) and len(variances) + 4 < freedom
     dimension = len(variances) if saturated else int(busy.sum())
     squares = (rows @ axes.T) ** 2 * inflation[:, None]
     rest = np.maximum(squared_norms(rows) * inflation - squares.sum(1), 0) * (not saturated)

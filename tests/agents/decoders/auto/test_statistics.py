@@ -163,3 +163,15 @@ def test_a_level_that_is_mixed_in_is_told_from_none(shown):
     rng = np.random.default_rng(0)
     rows = shown * rng.normal(0, 0.25, (10, 16)) + rng.normal(0, 0.1, (20, 10, 16))
     assert shows_level(sample_of(rows, np.zeros((20, 10), int))) == shown
+
+
+@pytest.mark.parametrize(("n", "width", "most_rank"), [(320, 768, 32), (1_100, 1_030, None)])
+def test_noise_in_a_few_late_rows_is_whitened(n, width, most_rank):
+    """Nearly exact observations: the rows from which the directions are estimated show no noise."""
+    residuals = np.zeros((n, width), np.float32)
+    residuals[-2:, :3] = [[1], [-1]]
+    whitener, leverages, dimension = noise.fit_whitener(
+        residuals, np.ones(n, np.float32), np.full(width, 1e-3, np.float32), most_rank
+    )
+    assert dimension == 3 and np.isfinite(leverages).all()
+    assert np.array_equal(np.sign(whitener.apply(residuals)), np.sign(residuals))
