@@ -26,6 +26,7 @@ from bmdp_agents.benchmark.results.rows import agents_of, rows_of
 from bmdp_agents.names import unknown
 
 DODGE = 0.035  # agents are set this share of x apart, or equal results would hide each other
+WIDEST_DODGE = 0.2  # from the first agent to the last, which keeps all inside the axes
 LOG_RANGE = 20  # positive values that span this factor or more get a logarithmic axis
 _ABSENT = object()
 
@@ -87,7 +88,7 @@ def _draw(axes: Axes, rows: list[Row], x: str, styles: dict[str, dict[str, Any]]
     judged = any(result.threshold is not None for row in rows for result in row)
     logarithmic, span = axes.get_xscale() == "log", max(places.values()) - min(places.values())
     for order, (agent, style) in enumerate(styles.items()):
-        cells, shift = [], DODGE * (order - (len(styles) - 1) / 2)
+        cells, shift = [], min(DODGE, WIDEST_DODGE / len(styles)) * (order - (len(styles) - 1) / 2)
         for row in (row for row in rows if _without(row[0].agent, x) == agent):
             cell = summarise(row)
             if not judged:

@@ -48,6 +48,12 @@ def test_scaling_has_log_axes_and_marks_the_unsolved_at_their_budget():
     assert drawn == {"o": [5, 20], "^": [10, 100]}
 
 
+def test_scaling_keeps_many_agents_inside_its_axes():
+    (axes,) = scaling([run for k in range(15) for run in row([10, 30], f"agent{k}")]).axes
+    (low, high), places = axes.get_xlim(), {x for line in axes.lines for x in line.get_xdata()}
+    assert len(places) == 15 and low < min(places) and max(places) < high
+
+
 def test_a_report_keeps_labels_as_text_and_imports_nothing(tmp_path, own_agents):
     label, task = "=1+1 | $\\oops{$ <b>", "../_my*task"
     for result in row([10, None], "own_agents:Scripted", label, task) + row([5, 6], task=task):
