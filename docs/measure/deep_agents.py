@@ -15,7 +15,7 @@ from bmdp_agents.running.labelling import Labeller
 from docs.measure import median_to_solve, print_head, print_row, print_tables
 
 SWEEPS = "wrapped", "wrapped-minigrid"
-STEPS, SEEDS = (20_000, 100_000), range(3)
+STEPS, SEEDS = (20_000, 60_000), range(3)
 
 
 def steps() -> None:

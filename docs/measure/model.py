@@ -74,7 +74,7 @@ def maze_goals() -> None:
 
 def pictures() -> None:
     env = BlockMDPEnv(tasks.rooms(24), "pixels", observe_level=False)
-    model = DecodingAgent(env, reward_free=True, seed=0).learn(episodes=70).model()
+    model = DecodingAgent(env, reward_free=True, seed=0).learn(episodes=200).model()
     folder = Path(__file__).parents[1] / "images"
     model.plot_states(n=2).savefig(folder / "model-states.jpg", dpi=55)
     model.plot_graph().savefig(folder / "model-graph.png", dpi=70)

@@ -22,7 +22,7 @@ def rooms(split: str, instance: int) -> gym.Env:
 def paraphrases() -> None:
     print_head("features", "on the words of training", "on words never seen")
     for name, features in {
-        "hashing, the default": None,
+        "hashing": None,
         "`all-MiniLM-L6-v2`": SentenceTransformer(MODEL),
     }.items():
         values = []
@@ -31,7 +31,7 @@ def paraphrases() -> None:
             values.append(
                 [greedy_value(agent, rooms(split, seed), EVALUATIONS) for split in ("train", "test")]
             )
-        print_row(name, *(f"{np.median(each):.2f} ({min(each):.2f})" for each in zip(*values, strict=True)))
+        print_row(name, *(f"{np.median(each):.2f}" for each in zip(*values, strict=True)))
 
 
 if __name__ == "__main__":
