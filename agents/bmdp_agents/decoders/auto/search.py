@@ -109,6 +109,8 @@ def search(data: Data, held: Fit | None, pool_levels: bool) -> tuple[Fit, bool]:
     fits = [held] if held else []
     for entries in (VIEWS, FURTHER_VIEWS):
         fits += [fit for name, entry in entries.items() if name not in data.without for fit in entry(data)]
+        if not fits:
+            raise ValueError(f"without={sorted(data.without)} leaves no view that suits these observations")
         finer = _finer(best := winner(fits), fits)
         if finer and data.memory_needs(finer.states, best.states):
             best, finer = finer, None

@@ -41,3 +41,11 @@ def test_leaders_agree_with_a_naive_loop(seed):
         if labels[row] < 0:
             labels[(labels < 0) & (((rows - rows[row]) ** 2).sum(1) <= 2.5)] = row
     assert np.array_equal(leaders(rows, 1.25), compact(labels))
+
+
+def test_switching_off_every_view_that_suits_says_so():
+    rng = np.random.default_rng(0)
+    places, actions = ring_walks(5, 3, 4, rng)
+    experience = experience_of(rng.normal(size=(*places.shape, 4)), actions)
+    with pytest.raises(ValueError, match="leaves no view"):
+        fitted_to(experience, without=("exact", "plain", "fast columns", "slow columns"))
