@@ -52,6 +52,31 @@ def jpeg_frames(env, seed):
     return agent
 
 
+class Recall(gym.Env):
+    """Shows random signs after a blank, and pays for the action that `rule(signs, actions)` so far names."""
+
+    observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(2)
+
+    def __init__(self, rule):
+        self.rule = rule
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.signs, self.actions = [2, 2], [0]
+        return 2, {}
+
+    def step(self, action):
+        reward = float(action == self.rule(self.signs, self.actions))
+        self.actions.append(int(action))
+        self.signs.append(int(self.np_random.choice([sign for sign in range(3) if sign != self.signs[-1]])))
+        return self.signs[-1], reward, False, len(self.actions) > 8, {}
+
+
+RULES = {
+    "last-action": lambda signs, actions: 1 - actions[-1],
+    "recent-labels": lambda signs, actions: signs[-2] == (signs[-1] + 1) % 3,
+    "has-happened": lambda signs, actions: (0, 1) not in zip(signs[1:], actions[1:], strict=False),
+}
 SMALL_MAZE = partial(task, "Maze", horizon=4, size=2, noise=2)
 AS_AT_FIRST = """default-untrained default-mid-episode default-thinned default-cartpole per-level
     fitted-features own-clusterer own-decoder own-agent url pcid pac wrapper-stationary"""
@@ -71,10 +96,11 @@ CASES = {
     "default-pooled": default(SMALL_MAZE(size=3, horizon=4, noise=1), 8, memory_mb=0.12),
     "default-text-table": default(own_screens, 12),
     "default-sprites": default(SMALL_MAZE(sprites=1, sprite_size=5, jitter=1), 40),
-    "default-colour": default(SMALL_MAZE(size=3, horizon=6, sprites=2, sprite_size=6), 10),
+    "default-colour": default(SMALL_MAZE(size=4, horizon=8, noise=10, sprites=1), 3),
     "default-reward-free": default(task(), reward_free=True),
     "default-max-return": default(task(), 40, max_return=0.5),
     "default-memory": default(task("CueLock"), 60),
+    **{f"default-{name}": default(partial(Recall, rule), 40) for name, rule in RULES.items()},
     "default-masks": default(partial(gym.make, "Taxi-v4", max_episode_steps=20), 4),
     "default-large-ids": default(large_ids, 6),
     "default-jpeg": Case(jpeg_frames, SMALL_MAZE(), episodes=0),
