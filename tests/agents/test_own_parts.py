@@ -41,7 +41,7 @@ def first_three(X):
 @pytest.mark.parametrize(
     "options",
     [
-        {"decoder": KMeans(3)},
+        {"decoder": KMeans(3, n_init=10)},  # one start may lose a rare state
         {"decoder": AgglomerativeClustering(3)},
         {"decoder": make_pipeline(PCA(3), GaussianMixture(3))},
         {"decoder": DBSCAN(0.35, min_samples=3), "features": first_three, "pool_levels": True},

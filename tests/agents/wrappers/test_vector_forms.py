@@ -108,7 +108,9 @@ def test_final_observations_are_decoded_and_no_transition_spans_a_reset(kind):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_a_state_has_one_label_in_all_batched_copies(mode):
-    envs = wrap(gym.make_vec("BMDP-Lock-v0", 8, horizon=3, n_actions=2, autoreset_mode=mode), seed=0)
+    # With two actions none kills, and with even switching the state would be a coin that no decoder needs.
+    task = {"horizon": 3, "n_actions": 2, "switch": 0.0}
+    envs = wrap(gym.make_vec("BMDP-Lock-v0", 8, autoreset_mode=mode, **task), seed=0)
     labels = collections.defaultdict(set)
     for copy in play(envs, 80):
         for episode in copy[-8:]:
