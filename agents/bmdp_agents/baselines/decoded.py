@@ -23,6 +23,7 @@ class DecodedAgent(DeepAgent):
         env: As for `DeepAgent`, like `algorithm`, `seed` and `settings`.
         bonus, bonus_counts, decoder, max_states: As for `VecDecodeObservation`.
         both: Whether the network sees the observation too.
+        levels: False gives a state one label at all levels, as the wrapper's `horizon=None` does.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class DecodedAgent(DeepAgent):
         bonus: float = 1.0,
         bonus_counts: str = "run",
         both: bool = False,
+        levels: bool = True,
         decoder: Any = "auto",
         max_states: int | None = None,
         seed: int = 0,
@@ -40,6 +42,7 @@ class DecodedAgent(DeepAgent):
     ) -> None:
         self._options = {"decoder": decoder, "max_states": max_states, "seed": seed}
         self._options |= {"bonus": bonus, "bonus_counts": bonus_counts}
+        self._options["horizon"] = "auto" if flag("levels", levels) else None
         self._both = flag("both", both)
         if both:
             settings.setdefault("policy_kwargs", {"features_extractor_class": LabelFirstExtractor})

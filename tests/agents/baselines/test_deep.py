@@ -166,6 +166,17 @@ def test_simhash_pays_less_for_each_return_to_an_observation():
     assert paid.ravel() == pytest.approx(2 / np.sqrt([1, 2, 3, 4]))
 
 
+@pytest.mark.parametrize(("levels", "n_labels"), [(True, 3), (False, 1)])
+def test_the_decoded_agent_can_give_a_state_one_label_at_all_levels(levels, n_labels):
+    from bmdp_agents.baselines.decoded import DecodedAgent
+
+    env = gym.make("BMDP-Lock-v0", horizon=3)
+    env = gym.wrappers.TransformObservation(env, np.ones_like, env.observation_space)
+    agent = DecodedAgent(env, levels=levels, n_steps=12, batch_size=12).learn(12)
+    observations = np.ones((3, *env.observation_space.shape), np.float32)
+    assert len(set(agent.decode(observations, np.arange(3)).tolist())) == n_labels
+
+
 @pytest.mark.parametrize(("counts", "arrivals"), [("episode", [2, 2, 2, 2]), ("both", [2, 4, 6, 8])])
 def test_the_decoded_agent_can_count_within_an_episode(counts, arrivals):
     from bmdp_agents.baselines.decoded import DecodedAgent
