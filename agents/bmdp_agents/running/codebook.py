@@ -1,7 +1,7 @@
 """The labels that the decoding wrappers show, and how often each state has come up."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -24,13 +24,17 @@ KeepObservation = bool | Literal["both"]
     "codebook",
     "shape tracker spare labels visits bonus keep_observation warned n_given retired shown n_stale "
     "n_relabellings",
+    optional="lent",
 )
 class Codebook:
     """Numbers each cell as it first comes up. The last label is for whatever has no number.
 
     A network cannot be relabelled, so a label means the steps for which it was shown. When the decoder
-    changes, each label goes to the cell that now holds most of those steps.
+    changes, each label goes to the cell that now holds most of those steps. A cell that is left with none
+    is lent an unused label until its next visit, so that the cells of a passing fit use up no labels.
     """
+
+    lent: Mapping[Cell, int] = {}  # from the top down; each holds until `n_given` reaches it
 
     def __init__(
         self,
@@ -58,12 +62,14 @@ class Codebook:
 
     def look_up(self, cell: Cell) -> int:
         """The label of a cell. Changes nothing."""
-        return self.labels.get(cell, self.spare)
+        lent = self.lent.get(cell, self.spare)
+        return self.labels.get(cell, lent if lent >= self.n_given else self.spare)
 
     def look_up_alone(self, level: int, decoded: int) -> int:
         """The label of an observation with no history: that of the first state that it may be in."""
         cells = [(level, state) for state in self.tracker.memory.states_of(decoded)]
-        return next((self.labels[cell] for cell in cells if cell in self.labels), self.spare)
+        shown = [cell for cell in cells if cell in self.labels]
+        return next((label for label in map(self.look_up, shown or cells) if label != self.spare), self.spare)
 
     def visit(self, cell: Cell) -> int:
         """Count an arrival in a cell, and return its label."""
@@ -99,6 +105,8 @@ class Codebook:
         self.labels = {cell: label for cell, label in self.labels.items() if label not in logged}
         self.labels |= {cells[index]: table.item(index) for index in np.unique(indices[agrees]).tolist()}
         self.retired = sorted(set(range(self.n_given)) - set(self.labels.values()))
+        unlabelled = (cell for cell in cells if cell not in self.labels)
+        self.lent = dict(zip(unlabelled, reversed(range(self.n_given, self.spare)), strict=False))
         self.n_stale = int((~agrees).sum())
         self.n_relabellings += 1
 

@@ -81,6 +81,25 @@ def test_a_split_leaves_the_label_with_most_of_its_steps_and_is_reported():
     assert env.stale_share == pytest.approx((7 + 19) / (3 * 8 + 9 * 12))
 
 
+@pytest.mark.parametrize(("max_states", "n_labels"), [(20, 8), (9, 8), (5, 5)])
+def test_states_that_a_refit_tells_apart_have_their_own_labels_at_once(max_states, n_labels, tmp_path):
+    env = told(max_states=max_states)
+    assert len(set(walk(env, range(8)))) == 1
+    labels = env.decode(np.arange(8)).tolist()
+    assert len(set(labels)) == n_labels and walk(env.share(Corridor())) == labels
+    loaded = DecodeObservation.load(env.save(tmp_path / "decoder"), Corridor(), frozen=True, decoder=Told())
+    assert walk(loaded) == labels
+
+
+@pytest.mark.parametrize("steps", range(1, 7))
+def test_no_two_states_share_a_label_while_some_await_their_next_visit(steps):
+    env = told(max_states=9)
+    walk(env, range(8))
+    walk(env, actions=[1] * steps)
+    labels = [label for label in env.decode(np.arange(8)).tolist() if label != 8]
+    assert len(set(labels)) == len(labels) > steps
+
+
 def test_a_new_state_takes_a_dropped_states_label_only_when_none_is_left():
     for max_states, reused in [(20, False), (9, True)]:
         env, before = settled(max_states=max_states)
