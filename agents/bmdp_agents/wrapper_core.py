@@ -37,7 +37,7 @@ class DecodingWrapper:
     Args:
         env: What to wrap.
         decoder, pool_levels, features, memory_mb, memory: As for `DecodingAgent`.
-        horizon: "auto" reads the environment's `horizon` attribute. With none, labels have no level.
+        horizon: "auto" reads the environment's `horizon` attribute. With none, or None, labels have no level.
         seed: Seeds the decoder.
         max_states: The number of labels: by default 32 a level, or 1,024 with no horizon.
         bonus: A step that reaches a decoded state for the nth time is paid `bonus` / √n more. With no
