@@ -1,7 +1,7 @@
 """The labels that the decoding wrappers show, and how often each state has come up."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -23,18 +23,15 @@ KeepObservation = bool | Literal["both"]
 @saved(
     "codebook",
     "shape tracker spare labels visits bonus keep_observation warned n_given retired shown n_stale "
-    "n_relabellings",
-    optional="lent",
+    "n_relabellings lent",
 )
 class Codebook:
     """Numbers each cell as it first comes up. The last label is for whatever has no number.
 
     A network cannot be relabelled, so a label means the steps for which it was shown. When the decoder
-    changes, each label goes to the cell that now holds most of those steps. A cell that is left with none
-    is lent an unused label until its next visit, so that the cells of a passing fit use up no labels.
+    changes, each label goes to the cell that now holds most of those steps. A cell that is told apart
+    only in hindsight is lent an unused label until its next visit, so that a passing fit uses up none.
     """
-
-    lent: Mapping[Cell, int] = {}  # from the top down; each holds until `n_given` reaches it
 
     def __init__(
         self,
@@ -51,6 +48,7 @@ class Codebook:
         self.visits: dict[Cell, int] = {}  # of the cells in use
         self.n_given = 0  # the labels from this one on have never been shown
         self.retired: list[int] = []  # labels that have lost their cells, to reuse when no other is left
+        self.lent: dict[Cell, int] = {}  # from the top down; each holds until `n_given` reaches it
         self.shown = Column(np.int32)  # at the log's latest steps; NONE where a segment repeats a step
         self.n_stale = 0  # how many of those labels the decoder would no longer give
         self.n_relabellings = 0
@@ -84,6 +82,8 @@ class Codebook:
         for count, (trajectory, recording, shown) in enumerate(played, 1):
             relabelled |= self.tracker.add(trajectory, recording, more=count < len(played))
             self.shown.grow(len(shown))[:] = shown
+            states = enumerate(self.tracker.latest.states.tolist(), trajectory.start)
+            self._lend((level if self.shape.horizon else 0, state) for level, state in states)
         if relabelled:
             self._follow_the_log()
 
@@ -105,10 +105,15 @@ class Codebook:
         self.labels = {cell: label for cell, label in self.labels.items() if label not in logged}
         self.labels |= {cells[index]: table.item(index) for index in np.unique(indices[agrees]).tolist()}
         self.retired = sorted(set(range(self.n_given)) - set(self.labels.values()))
-        unlabelled = (cell for cell in cells if cell not in self.labels)
-        self.lent = dict(zip(unlabelled, reversed(range(self.n_given, self.spare)), strict=False))
+        self.lent = {}
+        self._lend(cells)
         self.n_stale = int((~agrees).sum())
         self.n_relabellings += 1
+
+    def _lend(self, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            if cell not in self.labels:
+                self.lent.setdefault(cell, self.spare - 1 - len(self.lent))
 
     def _number(self, cell: Cell) -> None:
         if self.n_given < self.spare:

@@ -91,6 +91,16 @@ def test_states_that_a_refit_tells_apart_have_their_own_labels_at_once(max_state
     assert walk(loaded) == labels
 
 
+@pytest.mark.parametrize("horizon", [None, 7])
+def test_states_that_the_decoder_notices_between_refits_have_their_own_labels_at_once(horizon):
+    env = DecodeObservation(Corridor(), seed=0, memory=False, horizon=horizon)
+    for _ in range(30):
+        walk(env, actions=[1, 1, 0, 0, 1, 1, 0])
+    walk(env)
+    labels = walk(env.share(Corridor()))
+    assert len(set(labels)) == 8 and env.observation_space.n - 1 not in labels
+
+
 @pytest.mark.parametrize("steps", range(1, 7))
 def test_no_two_states_share_a_label_while_some_await_their_next_visit(steps):
     env = told(max_states=9)

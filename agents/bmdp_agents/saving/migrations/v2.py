@@ -62,7 +62,7 @@ def _table(table: Fields) -> retired_v2.SomeColumns:
 
 CHANGES: Table = {
     # Agents and wrappers
-    "codebook": Change(_codebook, added={"retired": [], "n_stale": 0, "n_relabellings": 0}),
+    "codebook": Change(_codebook, added={"retired": [], "lent": {}, "n_stale": 0, "n_relabellings": 0}),
     "decoding-agent": Change(_gallery),
     "gallery": dict,
     "journal": Change(added={"masks": array("B")}),
